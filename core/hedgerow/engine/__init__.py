@@ -1,0 +1,1 @@
+"""Scoring: a model's learners become scorers, whose loops are compiled by Numba."""

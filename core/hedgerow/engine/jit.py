@@ -1,0 +1,47 @@
+"""How every kernel is compiled: without the GIL, on first use, and cached on disk.
+
+Kernels check nothing. Models are checked when they are read, and rows when they are encoded.
+"""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that Python calls."""
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+        compiled.enable_caching()
+    return cast(_Function, compiled)
+
+
+def helper(function: _Function) -> _Function:
+    """Compile a function that only kernels call. It is cached as a part of each of them."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(_Function, numba.njit(error_model="numpy", **options)(function))
+
+
+class _Notice(event.Listener):
+    """Explains the wait, the first time that a kernel is not in the cache."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].__module__.startswith("hedgerow"):
+            self.said = True
+            logging.getLogger("hedgerow").warning(
+                "Compiling kernels for this processor. This happens once for each install."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
