@@ -1,0 +1,85 @@
+"""One model as one file: an envelope with a format version and a checksum, around the model."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+import msgpack
+
+from hedgerow.errors import ModelFileError, ModelNotFoundError
+from hedgerow.model import Model
+from hedgerow.model.checks import check
+from hedgerow.storage.codec import decode, encode
+
+FORMAT = 1
+MAX_BYTES = 2**31
+
+
+class Stored(NamedTuple):
+    model: Model
+    fingerprint: str
+
+
+def pack(model: Model) -> bytes:
+    """The bytes of a model's file. What could not be read back is refused."""
+    body = msgpack.packb(model, default=encode)
+    envelope = {"hedgerow": FORMAT, "checksum": sha256(body).hexdigest(), "model": body}
+    data: bytes = msgpack.packb(envelope)
+    unpack(data)
+    return data
+
+
+def unpack(data: bytes) -> Stored:
+    """The model in a file's bytes, checked so fully that kernels can trust it."""
+    if len(data) > MAX_BYTES:
+        raise ModelFileError(f"it is larger than the limit of {MAX_BYTES >> 30} GiB")
+    match _parse(data):
+        case {"hedgerow": int(version)} if version > FORMAT:
+            raise ModelFileError(
+                f"it has format {version}, and this Hedgerow reads up to {FORMAT}; upgrade Hedgerow"
+            )
+        case {"hedgerow": 1, "checksum": str(checksum), "model": bytes(body)}:
+            if sha256(body).hexdigest() != checksum:
+                raise ModelFileError("its checksum does not match, so it was altered or damaged")
+            model = decode(_parse(body), Model, "model")
+            check(model)
+            return Stored(model, checksum)
+    raise ModelFileError("it is not a Hedgerow model")
+
+
+def read(file: Path) -> Stored:
+    try:
+        with file.open("rb") as stream:
+            return unpack(stream.read(min(os.fstat(stream.fileno()).st_size, MAX_BYTES + 1)))
+    except FileNotFoundError:
+        raise ModelNotFoundError(f"there is no model at {file}") from None
+    except OSError as error:
+        raise ModelFileError(f"cannot load {file}: {error.strerror}") from None
+    except ModelFileError as error:
+        raise ModelFileError(f"cannot load {file}: {error}") from None
+
+
+@contextmanager
+def staged(data: bytes, folder: Path) -> Iterator[Path]:
+    """A hidden file in `folder` that holds all of `data`, for the caller to give its real name."""
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / f".{uuid4().hex}.tmp"
+    try:
+        with draft.open("xb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _parse(data: bytes) -> Any:
+    try:
+        return msgpack.unpackb(data)
+    except (ValueError, OverflowError, msgpack.UnpackException):
+        raise ModelFileError("it is cut short, damaged or not a Hedgerow model") from None
