@@ -1,0 +1,5 @@
+"""The `hedgerow` command."""
+
+from hedgerow_cli.app import main
+
+__all__ = ["main"]

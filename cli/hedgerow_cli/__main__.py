@@ -1,0 +1,5 @@
+import sys
+
+from hedgerow_cli import main
+
+sys.exit(main())
