@@ -1,0 +1,1 @@
+"""The compiled part of the grower. It allocates nothing: `workspace` lays out all its memory."""

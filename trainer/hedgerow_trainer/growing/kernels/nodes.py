@@ -1,0 +1,161 @@
+"""The loop that grows a tree.
+
+A node finds its best split as soon as it is made, and sorts its rows into the two sides. It then
+waits in a queue: newest first, which keeps rows in the cache, or by gain if leaves are limited.
+"""
+
+import numpy as np
+
+from hedgerow.arrays import Array
+from hedgerow.engine.jit import helper
+from hedgerow.model.tree import CATEGORIES, HALF_SPACE, LEAF, THRESHOLD
+from hedgerow_trainer.growing.kernels.bare import bare_kernel
+from hedgerow_trainer.growing.kernels.candidates import draw, order, plan
+from hedgerow_trainer.growing.kernels.criteria import impurity
+from hedgerow_trainer.growing.kernels.lanes import LANES, store
+from hedgerow_trainer.growing.kernels.search import Cut, best_cut
+from hedgerow_trainer.growing.kernels.tally import tally_of
+from hedgerow_trainer.growing.kernels.workspace import (
+    MAX_TERMS,
+    Candidates,
+    Growing,
+    Problem,
+    Sums,
+    Tally,
+)
+
+
+@bare_kernel
+def grow_nodes(
+    problem: Problem, growing: Growing, candidates: Candidates, sums: Sums, best_first: bool
+) -> tuple[int, int, int]:
+    """Return the numbers of nodes and of leaves with values, and a limit on the listed entries."""
+    nodes, rows = growing.nodes, 0
+    for row in range(len(problem.weights)):
+        growing.rows[rows] = row
+        rows += problem.weights[row] > 0
+    if not rows:
+        return 0, 0, 0
+    _open(nodes, 0, 0, rows, 0)
+    made, examined, waiting, mixed, listed = 1, 0, 0, 0, 0
+    while examined < made:
+        node = nodes[examined]
+        tally = tally_of(problem, growing, sums, examined)
+        mixed += node.label < 0
+        roomy = tally.count >= problem.min_split and node.depth < problem.max_depth
+        if roomy and tally.scale > 0:
+            least = _find_split(problem, growing, candidates, sums, tally, examined)
+            if node.kind != LEAF:
+                node.priority = _gain(sums, tally, least) if best_first else examined
+                waiting = _push(growing, waiting, examined)
+        examined += 1
+        if examined == made and waiting and made < 2 * problem.max_leaves - 1:
+            parent = nodes[growing.queue[0]]
+            waiting = _pop(growing, waiting)
+            _open(nodes, made, parent.start, parent.middle, parent.depth + 1)
+            _open(nodes, made + 1, parent.middle, parent.stop, parent.depth + 1)
+            parent.left, made, mixed = made, made + 2, mixed - 1
+            if parent.kind == CATEGORIES:
+                listed += min(problem.traits[parent.feature], parent.stop - parent.start)
+            listed += MAX_TERMS * (parent.kind == HALF_SPACE)
+    return made, mixed, listed
+
+
+@helper
+def _open(nodes: Array, at: int, start: int, stop: int, depth: int) -> None:
+    node = nodes[at]
+    node.start, node.stop, node.depth, node.kind = start, stop, depth, LEAF
+    node.left = node.feature = node.below = node.above = 0
+
+
+@helper
+def _find_split(
+    problem: Problem, growing: Growing, candidates: Candidates, sums: Sums, tally: Tally, at: int
+) -> float:
+    """Give a node its best split, drawing more features while none of those drawn can split it."""
+    node, features = growing.nodes[at], len(problem.traits)
+    rows = growing.rows[tally.start : tally.start + tally.count]
+    least, first, stop = np.inf, 0, problem.max_features
+    while node.kind == LEAF and first < features:
+        if problem.max_features < features:
+            draw(candidates, first, stop)
+        planned = plan(problem, candidates, sums, tally, rows, candidates.features[first:stop])
+        for start in range(0, planned, LANES):
+            plans = candidates.plans[start : min(start + LANES, planned)]
+            order(problem, candidates, sums, tally, rows, plans)
+            cut = best_cut(sums, tally, len(plans), least)
+            if cut.lane >= 0:
+                least = cut.impurity
+                _describe(problem, growing, candidates, at, plans[cut.lane, 0], cut.lane)
+                _divide(growing, sums, rows, at, cut)
+        first, stop = stop, stop + 1
+    if node.kind != LEAF:
+        lefts = node.middle - node.start
+        for place in range(lefts):
+            rows[place] = growing.sides[0, place]
+        for place in range(len(rows) - lefts):
+            rows[np.uint64(lefts + place)] = growing.sides[1, place]
+    return least
+
+
+@helper
+def _describe(
+    problem: Problem, growing: Growing, candidates: Candidates, at: int, feature: int, lane: int
+) -> None:
+    node = growing.nodes[at]
+    node.feature, node.missing = abs(feature), candidates.missing[lane]
+    if feature >= 0:
+        node.kind = THRESHOLD if problem.traits[feature] < 0 else CATEGORIES
+        return
+    node.kind = HALF_SPACE
+    for term in range(node.feature):
+        growing.terms[at, term] = candidates.terms[node.feature, term]
+        growing.coefficients[at, term] = candidates.coefficients[node.feature, term]
+
+
+@helper
+def _divide(growing: Growing, sums: Sums, rows: Array, at: int, cut: Cut) -> None:
+    """Deal the rows to their sides, in order and without a branch, and find the nearest on each."""
+    lefts = rights = below = above = np.uint64(0)
+    below = above = ~below
+    for place in range(len(rows)):
+        row = rows[place]
+        beyond = sums.keys[place, np.uint64(cut.lane)] - cut.edge - 1
+        growing.sides[0, lefts] = growing.sides[1, rights] = row
+        lefts, rights = lefts + np.uint64(beyond < 0), rights + np.uint64(beyond >= 0)
+        # Unsigned, a distance of the wrong sign is huge.
+        below = min(below, np.uint64(~beyond << 32 | row))
+        above = min(above, np.uint64(beyond << 32 | row))
+    node = growing.nodes[at]
+    node.middle, node.below, node.above = node.start + np.int64(lefts), below, above
+
+
+@helper
+def _gain(sums: Sums, tally: Tally, least: float) -> float:
+    for channel in range(tally.channels):
+        store(sums.table, channel, 0.0)
+    unsplit: float = impurity(sums, tally, 0)[0]
+    return (unsplit - least) * tally.scale
+
+
+@helper
+def _push(growing: Growing, waiting: int, node: int) -> int:
+    queue, nodes, at = growing.queue, growing.nodes, waiting
+    while at and nodes[queue[at - 1 >> 1]].priority < nodes[node].priority:
+        queue[at], at = queue[at - 1 >> 1], at - 1 >> 1
+    queue[at] = node
+    return waiting + 1
+
+
+@helper
+def _pop(growing: Growing, waiting: int) -> int:
+    queue, nodes, waiting = growing.queue, growing.nodes, waiting - 1
+    last, at = queue[waiting], 0
+    while 2 * at + 1 < waiting:
+        child = 2 * at + 1
+        child += nodes[queue[child]].priority < nodes[queue[child + 1]].priority
+        if nodes[queue[child]].priority <= nodes[last].priority:
+            break
+        queue[at], at = queue[child], child
+    queue[at] = last
+    return waiting

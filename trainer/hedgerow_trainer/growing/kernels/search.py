@@ -1,0 +1,201 @@
+"""The exact best cut of a node's rows, for eight candidates at once.
+
+A candidate is one lane of `sums.keys`: a whole number for each row, of which a cut sends the lower
+ones left. The search knows nothing else of features. It sums the rows into bins, accumulates the
+bins, and weighs the cut after each, with the candidates side by side in the lanes of a vector.
+
+In a small node the keys are sorted, and each row is a bin. In a large one the bins divide the
+range that the keys span in that node. Where a bin then holds several keys, a bound tells whether a
+better cut could lie inside it, and only the rows of such bins are sorted.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hedgerow.engine.jit import helper
+from hedgerow_trainer.growing.kernels.criteria import ROUNDING, bound, impurity
+from hedgerow_trainer.growing.kernels.lanes import (
+    LANES,
+    Lanes,
+    greater,
+    lesser,
+    load,
+    spread,
+    store,
+    where,
+)
+from hedgerow_trainer.growing.kernels.sorting import SHORT, SHORT_BITS, sort_items, sort_lanes
+from hedgerow_trainer.growing.kernels.workspace import MAX_BINS, Sums, Tally
+
+_ROWS_PER_BIN = 8
+
+
+class Cut(NamedTuple):
+    """Rows go left if their key in `lane` is at most `edge`. Lane -1 is an earlier search's cut."""
+
+    impurity: float
+    lane: int
+    edge: int
+
+
+@helper
+def best_cut(sums: Sums, tally: Tally, lanes: int, bar: float) -> Cut:
+    """The best cut in the first `lanes` lanes that has less impurity than `bar`."""
+    low = high = load(sums.keys, 0)
+    for place in range(1, tally.count):
+        low, high = lesser(low, load(sums.keys, place)), greater(high, load(sums.keys, place))
+    spans = high - low
+    span = 0
+    for lane in range(lanes):
+        span = max(span, spans[lane])
+    best = Cut(bar, -1, 0)
+    if span == 0:
+        return best
+
+    room = min(MAX_BINS, len(sums.table) // (LANES * tally.channels) - 2)
+    by_row = tally.count <= min(span, room, SHORT) and span < 1 << 31 - SHORT_BITS
+    if by_row:
+        bins, shifts = tally.count, low - low
+        _bin_by_row(sums, tally, lanes, low)
+    else:
+        room = (
+            room if span <= min(room, tally.count) else min(room, tally.count // _ROWS_PER_BIN + 2)
+        )
+        bins, shifts = _bin_by_range(sums, tally, lanes, low, high, room)
+    best = _best_between_bins(sums, tally, lanes, bins, best)
+    if bins <= span and not by_row:
+        for at in range(1, bins):
+            store(
+                sums.bounds, at, bound(sums, tally, (at - 1) * tally.channels, at * tally.channels)
+            )
+        for lane in range(lanes):
+            if shifts[lane]:
+                best = _best_inside_bins(sums, tally, lane, bins, shifts[lane], best)
+    return best
+
+
+@helper
+def _bin_by_row(sums: Sums, tally: Tally, lanes: int, low: Lanes) -> None:
+    edges, table = sums.edges, sums.table
+    for place in range(tally.count):
+        store(edges, place, (load(sums.keys, place) - low << SHORT_BITS) + place)
+    sort_lanes(edges, tally.count)
+    for at in range(tally.count * tally.channels):
+        store(table, at, 0.0)
+    for layer in range(tally.layers):
+        for at in range(tally.count):
+            for lane in range(LANES):
+                if lane < lanes:
+                    place = edges[at, lane] & SHORT - 1
+                    slot = (at * tally.channels + sums.channels[layer, place]) * LANES + lane
+                    table[np.uint64(slot)] = sums.amounts[layer, place]
+    for at in range(tally.count):
+        store(edges, at, (load(edges, at) >> SHORT_BITS) + low)
+
+
+@helper
+def _bin_by_range(
+    sums: Sums, tally: Tally, lanes: int, low: Lanes, high: Lanes, room: int
+) -> tuple[int, Lanes]:
+    """The lowest key, which is often most rows' own, gets bin 0. The next `room` share the rest."""
+    one = spread(np.int32(1))
+    shifts = one - one
+    lasts = high - low
+    while True:
+        bins = 0
+        for lane in range(lanes):
+            bins = max(bins, lasts[lane] + 1)
+        if bins <= room + 1:
+            break
+        shifts = where(room < lasts, shifts + 1, shifts)
+        lasts = where(room < lasts, lasts + 1 >> 1, lasts)
+    for at in range(bins):
+        store(sums.edges, at, lesser(low + (at << shifts), high))
+    for at in range(bins * tally.channels):
+        store(sums.table, at, 0.0)
+
+    origin = low + 1 - (one << shifts)
+    for layer in range(tally.layers):
+        for place in range(tally.count):
+            rows = (load(sums.keys, place) - origin >> shifts) * tally.channels
+            slots = rows + sums.channels[layer, place] << 3
+            amount = sums.amounts[layer, place]
+            for lane in range(LANES):
+                if lane < lanes:
+                    sums.table[np.uint64(np.uint32(slots[lane])) + np.uint64(lane)] += amount
+    return bins, shifts
+
+
+@helper
+def _weigh(sums: Sums, tally: Tally, cut: int) -> Lanes:
+    """The impurity of a cut, which is infinite if it leaves too few rows on a side."""
+    found = impurity(sums, tally, cut)
+    if tally.min_leaf > 1:
+        on_left = load(sums.table, cut + tally.channels - 1)
+        return where(lesser(on_left, tally.count - on_left) < tally.min_leaf, np.inf, found)
+    return found
+
+
+@helper
+def _beats(found: float, lane: int, edge: int, best: Cut) -> bool:
+    """Among equals, the lower lane wins, and then the lower edge."""
+    if lane < best.lane or (lane == best.lane and edge < best.edge):
+        return found <= best.impurity + ROUNDING
+    return found < best.impurity - ROUNDING
+
+
+@helper
+def _best_between_bins(sums: Sums, tally: Tally, lanes: int, bins: int, best: Cut) -> Cut:
+    """Also turns the table's bins into running sums."""
+    table, channels = sums.table, tally.channels
+    least, edges = spread(np.inf), load(sums.edges, 0)
+    for at in range(bins - 1):
+        cut = at * channels
+        for channel in range(cut, cut + channels):
+            store(table, channel + channels, load(table, channel + channels) + load(table, channel))
+        found, edge = _weigh(sums, tally, cut), load(sums.edges, at)
+        better = (found < least - ROUNDING) & (edge < load(sums.edges, at + 1))
+        least, edges = where(better, found, least), where(better, edge, edges)
+    for lane in range(lanes):
+        if least[lane] < best.impurity - ROUNDING:
+            best = Cut(least[lane], lane, np.int64(edges[lane]))
+    return best
+
+
+@helper
+def _best_inside_bins(sums: Sums, tally: Tally, lane: int, bins: int, shift: int, best: Cut) -> Cut:
+    """Sort the rows of the bins that could hold a better cut, and weigh every cut among them."""
+    table, items, channels, is_open = sums.table, sums.items, tally.channels, sums.digits
+    is_open[0] = opened = 0
+    for at in range(1, bins):
+        below = sums.edges[at - 1, lane]
+        wide = below + 1 < sums.edges[at, lane]
+        is_open[at] = wide and _beats(sums.bounds[at, lane], lane, below + 1, best)
+        opened += is_open[at]
+    if not opened:
+        return best
+
+    origin = sums.edges[0, lane] + 1 - (1 << shift)
+    count = 0
+    for place in range(tally.count):
+        key = sums.keys[place, lane] - origin
+        items[np.uint64(count)] = key << 32 | place
+        count += is_open[np.uint64(key >> shift)]
+    sort_items(items, sums.spare, sums.digits, count, shift + 9)
+
+    running, current = bins * channels, 0
+    for at in range(count - 1):
+        key, place, following = items[at] >> 32, items[at] & 0xFFFFFFFF, items[at + 1] >> 32
+        if key >> shift != current:
+            current = key >> shift
+            for channel in range(channels):
+                store(table, running + channel, load(table, (current - 1) * channels + channel))
+        for layer in range(tally.layers):
+            slot = running + sums.channels[layer, place]
+            store(table, slot, load(table, slot) + sums.amounts[layer, place])
+        if key != following and following >> shift == current:
+            found = _weigh(sums, tally, running)[lane]
+            if _beats(found, lane, key + origin, best):
+                best = Cut(found, lane, key + origin)
+    return best

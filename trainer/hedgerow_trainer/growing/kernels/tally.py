@@ -1,0 +1,109 @@
+"""A node's rows as the amounts that the search adds up."""
+
+import numpy as np
+
+from hedgerow.engine.jit import helper
+from hedgerow_trainer.growing.kernels.criteria import VARIANCE
+from hedgerow_trainer.growing.kernels.workspace import Growing, Problem, Sums, Tally
+
+_NEGLIGIBLE = 1e-11  # A class with less of a node's weight is lost in the rounding of impurities.
+_LIGHTEST = 1e-300
+
+
+@helper
+def tally_of(problem: Problem, growing: Growing, sums: Sums, node: int) -> Tally:
+    """Also sets the node's weight and label. The scale is 0 if no split could improve the node."""
+    start = np.int64(growing.nodes[node].start)
+    count = growing.nodes[node].stop - start
+    if problem.classes:
+        classes, scale = _tally_classes(problem, growing, sums, node)
+        layers, channels = 1, classes
+    else:
+        classes, scale = 0, _tally_numbers(problem, growing, sums, node)
+        layers, channels = 2, 3
+    if problem.min_leaf > 1:
+        for place in range(count):
+            sums.channels[layers, place], sums.amounts[layers, place] = channels, 1.0
+        layers, channels = layers + 1, channels + 1
+    return Tally(
+        start, count, classes, layers, channels, problem.criterion, problem.min_leaf, scale
+    )
+
+
+@helper
+def _tally_classes(problem: Problem, growing: Growing, sums: Sums, at: int) -> tuple[int, float]:
+    """Only the classes that are in the node get a channel."""
+    node, totals = growing.nodes[at], sums.totals
+    rows = growing.rows[node.start : node.stop]
+    for label in range(problem.classes):
+        totals[label] = 0.0
+    for place in range(len(rows)):
+        label, weight = problem.labels[rows[place]], problem.weights[rows[place]]
+        sums.channels[0, place], sums.amounts[0, place] = label, weight
+        totals[np.uint32(label)] += weight
+
+    classes, total, heaviest = 0, 0.0, 0.0
+    for label in range(problem.classes):
+        weight = totals[label]
+        growing.channel_of[label], totals[classes] = classes, weight
+        classes += weight > 0
+        total, heaviest = total + weight, max(heaviest, weight)
+    node.weight, node.label = total, sums.channels[0, 0] if classes == 1 else -1
+    if total - heaviest <= _NEGLIGIBLE * total or total < _LIGHTEST:
+        return classes, 0.0
+
+    unit = 1 / total
+    for channel in range(classes):
+        totals[channel] *= unit
+    for place in range(len(rows)):
+        sums.amounts[0, place] *= unit
+    if classes < problem.classes:
+        for place in range(len(rows)):
+            sums.channels[0, place] = growing.channel_of[np.uint32(sums.channels[0, place])]
+    return classes, total
+
+
+@helper
+def _tally_numbers(problem: Problem, growing: Growing, sums: Sums, at: int) -> float:
+    node = growing.nodes[at]
+    rows = growing.rows[node.start : node.stop]
+    first = problem.numbers[rows[0]]  # Measuring from here keeps a large offset out of the sums.
+    total = moment = 0.0
+    for place in range(len(rows)):
+        offset, weight = problem.numbers[rows[place]] - first, problem.weights[rows[place]]
+        sums.amounts[0, place], sums.amounts[1, place] = offset, weight
+        total, moment = total + weight, moment + weight * offset
+    node.weight, node.label = total, -1
+
+    mean, unit, spread = moment / total, 1 / total, 0.0
+    for place in range(len(rows)):
+        deviation, share = sums.amounts[0, place] - mean, sums.amounts[1, place] * unit
+        sums.channels[0, place], sums.amounts[0, place] = deviation > 0, share * abs(deviation)
+        sums.channels[1, place], sums.amounts[1, place] = 2, share
+        spread += share * abs(deviation)
+    if not _LIGHTEST < spread < np.inf:
+        return 0.0
+    for place in range(len(rows)):
+        sums.amounts[0, place] /= spread
+    return max(total * spread * spread, _LIGHTEST)
+
+
+@helper
+def pull(sums: Sums, tally: Tally, channel: int, place: int) -> tuple[float, float]:
+    """A row's weighted signal and its weight. The signal is its target, or being in one class."""
+    amount, own = sums.amounts[0, place], sums.channels[0, place]
+    if tally.criterion == VARIANCE:
+        return amount * (2 * own - 1), sums.amounts[1, place]
+    return amount * (own == channel), amount
+
+
+@helper
+def next_heaviest(sums: Sums, tally: Tally, last: int) -> int:
+    """The class channel that follows `last` in order of falling weight; the first if it is -1."""
+    ceiling = sums.totals[last] if last >= 0 else np.inf
+    found, most = 0, -1.0
+    for channel in range(tally.classes):
+        weight = sums.totals[channel]
+        if weight > most and (weight < ceiling or (weight == ceiling and channel > last)):
+            found, most = channel, weight
+    return found
