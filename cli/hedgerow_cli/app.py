@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnknownCommandError
 
 from hedgerow import HedgerowError, __version__
 from hedgerow_cli.terminal import note
@@ -33,6 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         _app()(arguments)
         sys.stdout.flush()
+    except UnknownCommandError:
+        return _fail(f"the commands are {', '.join(_COMMANDS)}. See --help.", MISUSED)
     except CycloptsError as error:
         return _fail(f"{error} See --help.", MISUSED)
     except HedgerowError as error:

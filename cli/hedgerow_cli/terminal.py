@@ -4,6 +4,7 @@ Names and values come from users' files, so no string is ever read as markup, an
 through `plain`, which leaves it no control codes.
 """
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 
@@ -29,6 +30,10 @@ def show(content: RenderableType = "", style: str = "") -> None:
     _print(console(), content, style)
 
 
+def show_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
 def note(content: RenderableType = "", style: str = "") -> None:
     """Print a message beside the results."""
     _print(console(stderr=True), content, style)
@@ -46,6 +51,10 @@ def grid(rows: Iterable[Sequence[object]], headers: Sequence[str] = (), right: i
     for row in cells:
         table.add_row(*row)
     return table
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _print(to: Console, content: RenderableType, style: str) -> None:

@@ -1,0 +1,131 @@
+"""`hedgerow train`: a table in, a saved model out."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from hedgerow import storage
+from hedgerow.errors import InputError
+from hedgerow.model import Kind, Schema
+from hedgerow_cli import summary
+from hedgerow_cli.columns import columns_as_read
+from hedgerow_cli.inputs import AS_FOUND, Data, Reading
+from hedgerow_cli.progress import progress
+from hedgerow_cli.terminal import note, show
+from hedgerow_trainer.names import METHODS
+from hedgerow_trainer.reading import Roles, read_examples, read_training
+
+_COLUMNS = Parameter(group="Columns, by name or by position from 1", metavar="COLUMN")
+_METHOD = Parameter(group="Method")
+_DECISIONS = Parameter(group="Decisions and quality")
+
+Columns = Annotated[tuple[str, ...], _COLUMNS]
+
+
+def train(
+    data: Data,
+    /,
+    *,
+    target: Annotated[str, _COLUMNS],
+    out: Path,
+    new_schema: bool = False,
+    drop: Columns = (),
+    keep: Columns = (),
+    category: Columns = (),
+    number: Columns = (),
+    weight: Annotated[str | None, _COLUMNS] = None,
+    method: Annotated[str | None, _METHOD, Parameter(choices=METHODS)] = None,
+    recipe: Annotated[Path | None, _METHOD] = None,
+    task: Annotated[Literal["classification", "regression"] | None, _METHOD] = None,
+    learners: Annotated[int | None, _METHOD] = None,
+    max_depth: Annotated[int | None, _METHOD] = None,
+    seed: Annotated[int, _METHOD] = 0,
+    threads: Annotated[int | None, _METHOD] = None,
+    cluster: Annotated[str | None, _METHOD, Parameter(metavar="ADDRESS")] = None,
+    class_weight: Annotated[Literal["balanced"] | None, _DECISIONS] = None,
+    positive: Annotated[str | None, _DECISIONS, Parameter(metavar="CLASS")] = None,
+    threshold: Annotated[float | None, _DECISIONS] = None,
+    min_recall: Annotated[float | None, _DECISIONS] = None,
+    validation: Annotated[str | None, _DECISIONS, Parameter(metavar="DATA")] = None,
+    require: Annotated[tuple[str, ...], _DECISIONS, Parameter(metavar="FIGURE")] = (),
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Train a model on a table, and save it.
+
+    Args:
+        target: The column to predict.
+        out: A model's folder, which gains a version, or a .msgpack file, which is replaced.
+        new_schema: Let the new version differ from the folder's in its features or classes.
+        drop: Leave a column out. Repeatable, like the next three.
+        keep: Use a column although it looks like an identifier.
+        category: Read a column as text, whatever it looks like.
+        number: Read a column as numbers, whatever it looks like.
+        weight: The column that gives each row's weight.
+        method: The kind of model; a forest if neither this nor a recipe is given.
+        recipe: A TOML file that describes any ensemble.
+        task: Whether the target holds classes or a quantity.
+        learners: The number of trees, rounds or members.
+        max_depth: The depth of each tree.
+        seed: The same data, options and seed give the same file.
+        threads: By default, one for each CPU.
+        cluster: Train on the workers of this Dask scheduler.
+        class_weight: Give each class the same total weight.
+        positive: The class that precision, recall and the threshold are about.
+        threshold: Answer the positive class from this probability up.
+        min_recall: Choose the threshold that reaches this recall on held-out rows.
+        validation: A table on which to measure the model.
+        require: Save nothing unless a held-out figure is met, such as 'pr_auc>=0.6'. Repeatable.
+    """
+    from hedgerow_trainer.measures import Requirement
+
+    from hedgerow_trainer import training
+
+    if method and recipe:
+        raise InputError("give --method or --recipe, not both")
+    requirements = list(map(Requirement.parse, require))
+    earlier = _earlier_schema(out, new_schema)
+    roles = Roles(target, weight, drop, keep, _kinds(category, number), task, earlier)
+    with progress("Reading"):
+        table = read_training(data, roles, reading)
+        held_out = None if validation is None else read_examples(validation, table.schema, reading)
+    note(columns_as_read(table))
+    for line in table.notes:
+        note(line, "yellow")
+
+    options = training.Options(
+        recipe=recipe,
+        learners=learners,
+        max_depth=max_depth,
+        seed=seed,
+        threads=threads,
+        task=task,
+        class_weight=class_weight,
+        validation=held_out,
+        positive=positive,
+        threshold=threshold,
+        min_recall=min_recall,
+        cluster=cluster,
+        schema=earlier,
+    )
+    with progress("Training") as advance:
+        options = replace(options, method=method or options.method, progress=advance)
+        model = training.train(table.examples, options)
+    for line in summary.training_notes(model, table.examples.target, task):
+        note(line, "yellow")
+    show(summary.training(model))
+    for requirement in requirements:
+        requirement.check(model.record["validation"])
+    show(f"Saved {storage.save(model, out, new_schema=new_schema)}", "bold green")
+
+
+def _earlier_schema(out: Path, new_schema: bool) -> Schema | None:
+    return None if new_schema or not out.is_dir() else storage.folder_schema(out)
+
+
+def _kinds(categories: tuple[str, ...], numbers: tuple[str, ...]) -> dict[str, Kind]:
+    for name in {*categories} & {*numbers}:
+        raise InputError(f"give {name} to --category or to --number, not both")
+    kinds: dict[str, Kind] = dict.fromkeys(categories, "category")
+    return kinds | dict.fromkeys(numbers, "number")

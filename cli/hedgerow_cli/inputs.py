@@ -1,0 +1,58 @@
+"""What several commands take: a table, and a model that is either a path or a server's."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import hedgerow
+from hedgerow.model import Schema
+from hedgerow.prediction import Prediction
+from hedgerow_trainer.reading import AS_FOUND, Options
+
+__all__ = ["AS_FOUND", "Data", "ModelVersion", "Opened", "Reading", "Server", "open_model"]
+
+Data = Annotated[
+    str,
+    Parameter(
+        help="A CSV, TSV, Parquet, JSON Lines or xlsx file, or - for standard input.",
+        allow_leading_hyphen=True,
+    ),
+]
+Reading = Annotated[Options, Parameter(name="*", group="Reading the table")]
+Server = Annotated[
+    str | None,
+    Parameter(help="Ask this server, where MODEL is a model's name.", metavar="HOST:PORT"),
+]
+ModelVersion = Annotated[
+    int | None, Parameter(help="A version other than the promoted or highest one.")
+]
+
+
+@dataclass(frozen=True)
+class Opened:
+    """One version of a model. `predict` takes what `Predictor.predict` does."""
+
+    name: str
+    version: int
+    schema: Schema
+    predict: Callable[..., Prediction]
+
+
+@contextmanager
+def open_model(model: str, server: str | None, version: int | None) -> Iterator[Opened]:
+    if server is None:
+        local = hedgerow.load(model, version)
+        yield Opened(local.name, local.version, local.model.schema, local.predict)
+        return
+
+    from hedgerow_client import Client
+
+    with Client(server) as client:
+        served = client.describe(model, version=version)
+        # Every call names the version, so that a new one cannot take over midway through a file.
+        predict = partial(client.predict, model, version=served.version)
+        yield Opened(served.name, served.version, served.schema, predict)

@@ -1,0 +1,151 @@
+"""CSV and its kin, a block of lines at a time.
+
+Arrow splits a block in which every line is one full row. Any other block goes to Python's slower
+reader, which copes with what can be mended and knows the line of what cannot.
+"""
+
+import csv
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from io import StringIO
+from itertools import chain, islice
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from hedgerow_trainer.reading.formats.dialect import Dialect, given_dialect, sniffed_dialect
+from hedgerow_trainer.reading.formats.layout import HEAD_ROWS, Layout, Record, find_layout
+from hedgerow_trainer.reading.formats.source import Source
+from hedgerow_trainer.reading.meaning.cells import matches
+from hedgerow_trainer.reading.options import Options
+from hedgerow_trainer.reading.sheet import MAX_CELL, Batch, LineError, Sheet
+
+_HEAD = 200_000  # characters
+_BLOCK = 4_000_000
+_STRIDE = (
+    MAX_CELL // 2
+)  # Arrow refuses a line longer than two of these, and so any cell past the limit.
+
+
+def delimited_sheet(
+    source: Source, encoding: str, options: Options, expected: Collection[str]
+) -> Sheet:
+    with source.text(encoding) as stream:
+        head = source.lines(stream, _HEAD)
+        if options.separator is None:
+            dialect = sniffed_dialect(head, source.scratch)
+        else:
+            dialect = given_dialect(options.separator)
+        text = _Text(source, encoding, dialect)
+        records = text.records(chain(StringIO(head), text.rest(stream)), 1)
+        first = list(islice((record for record in records if record.filled), HEAD_ROWS))
+    layout = find_layout(source.label, "line", first, options, expected)
+    return Sheet(
+        source.label,
+        layout.header,
+        lambda: layout.batches(partial(text.batches, layout)),
+        separator=dialect.separator,
+    )
+
+
+@dataclass(frozen=True)
+class _Text:
+    source: Source
+    encoding: str
+    dialect: Dialect
+
+    def batches(self, layout: Layout, line: int) -> Iterator[Batch]:
+        with self.source.text(self.encoding) as stream:
+            for _ in islice(self.rest(stream), line - 1):
+                pass
+            while block := self.source.lines(stream, _BLOCK):
+                if (columns := self._split(block, len(layout.header))) is not None:
+                    lines = np.arange(line, line + len(columns[0]))
+                    yield _without_empty_rows(Batch(columns, lines))
+                    line += len(lines)
+                else:
+                    records, line = self._finish(block, stream, line)
+                    yield layout.batch(records)
+
+    def rest(self, stream: IO[str]) -> Iterator[str]:
+        return iter(lambda: self.source.lines(stream, 0), "")
+
+    def records(self, lines: Iterable[str], line: int) -> Iterator[Record]:
+        """The records in `lines`, of which the first is number `line`."""
+        taken: list[str] = []
+
+        def take(text: str) -> str:
+            taken.append(text)
+            return text
+
+        try:
+            for cells in self.dialect.records(map(take, lines)):
+                if len(taken) > 1 or (cells and cells[-1].endswith("\n")):
+                    # A stray quote would swallow the rows below it, and only this would tell.
+                    next(self.dialect.records(taken, strict=True))
+                yield Record(line, cells)
+                line += len(taken)
+                taken.clear()
+        except csv.Error as error:
+            problem = "a quote opens here and does not close properly"
+            if "limit" in str(error):
+                problem = f"a cell is past the limit of {MAX_CELL:,} characters, or lacks its closing quote"
+            raise LineError(self.source.label, line, problem) from None
+
+    def _finish(self, block: str, stream: IO[str], line: int) -> tuple[list[Record], int]:
+        """The records that start in a block, and the number of the line after them."""
+        end, records = line + _count_lines(block), []
+        for record in self.records(chain(StringIO(block), self.rest(stream)), line):
+            records.append(record)
+            line = record.line + 1 + "".join(record.cells).count("\n")
+            if line >= end:
+                break
+        return records, line
+
+    def _split(self, block: str, width: int) -> list[pa.Array] | None:
+        separator = self.dialect.separator
+        quotes = '"' in block
+        if separator == " " or (
+            quotes and (f'{separator} "' in block or f"{separator}  " in block)
+        ):
+            return None  # Arrow would not see past the padding.
+        data, names = block.encode(), list(map(str, range(width)))
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(data),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=_STRIDE),
+                pyarrow.csv.ParseOptions(
+                    delimiter=separator,
+                    escape_char=self.dialect.escape or False,
+                    ignore_empty_lines=False,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=dict.fromkeys(names, pa.string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if quotes and (len(table) != _count_lines(block) or "\n" in str(table[-1][-1])):
+            return None
+        return [column.combine_chunks() for column in table.columns]
+
+
+def _count_lines(block: str) -> int:
+    return block.count("\n") + (not block.endswith("\n"))
+
+
+def _without_empty_rows(batch: Batch) -> Batch:
+    empty = np.arange(len(batch))
+    for column in batch.columns:
+        cells = column if len(empty) == len(batch) else column.take(empty)
+        empty = empty[~matches(cells, r"\S")]
+        if not len(empty):
+            return batch
+    kept = np.delete(np.arange(len(batch)), empty)
+    return Batch([column.take(kept) for column in batch.columns], batch.lines[kept])

@@ -1,0 +1,171 @@
+"""Where the table stands among a file's rows: below any title, and above any totals."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from hedgerow.errors import InputError, quoted
+from hedgerow_trainer.reading.meaning.cells import BLANKS
+from hedgerow_trainer.reading.meaning.numbers import NUMBERS
+from hedgerow_trainer.reading.options import Options
+from hedgerow_trainer.reading.sheet import Batch, LineError, check_width, tidy
+
+HEAD_ROWS = 60  # that are looked at to find the header
+
+_FIGURE = re.compile(r"\W{0,3}\d[\d\W]*((e|t|[a-z]{3,9}\W)[\d\W]+)?([ap]m|z)?")
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+
+@dataclass(frozen=True)
+class Layout:
+    label: str
+    unit: str
+    header: list[str]
+    first_line: int | None  # of the data, if there is any
+
+    def batch(self, records: Iterable[Record]) -> Batch:
+        """Records as columns. Empty ones are left out, and one of another width is an error."""
+        kept = [record for record in records if any(map(str.strip, record.cells))]
+        rows = [self._fitted(record) for record in kept]
+        columns = zip(*rows, strict=True) if rows else [()] * len(self.header)
+        lines = np.array([record.line for record in kept], np.int64)
+        return Batch(
+            [pa.array([cell or None for cell in column], pa.string()) for column in columns], lines
+        )
+
+    def batches(self, read_from: Callable[[int], Iterable[Batch]]) -> Iterator[Batch]:
+        """The batches that have rows. Totals would pass for a row, so they are refused."""
+        for batch in filter(len, read_from(self.first_line) if self.first_line else ()):
+            if label := _total_label(batch):
+                problem = f"{quoted(label)} starts a row of totals, which is not data; remove it"
+                raise LineError(self.label, batch.lines[-1], problem, self.unit)
+            yield batch
+
+    def _fitted(self, record: Record) -> list[str]:
+        cells, width = record.cells, len(self.header)
+        if len(cells) == width:
+            return cells
+        # A separator at the end of only some lines adds or takes away nothing.
+        if any(map(str.strip, cells[width:])) or len(cells) < width - (not self.header[-1]):
+            raise LineError(
+                self.label,
+                record.line,
+                f"this row has {len(cells)} cells, but the table has {width} columns. "
+                "Mend the row, or pass --separator if the columns were misjudged",
+                self.unit,
+            )
+        return [*cells, ""][:width]
+
+
+def find_layout(
+    label: str, unit: str, head: Sequence[Record], options: Options, expected: Collection[str]
+) -> Layout:
+    """The layout of a table whose first records, none of them empty, are `head`."""
+    if not head:
+        raise InputError(f"{label} is empty")
+    check_width(label, max(len(record.cells) for record in head))
+    usual = sorted(record.filled for record in head)[len(head) // 2]
+    candidates = [record for record in head if 2 * record.filled > usual]
+    header = None if options.header == "no" else _find_header(candidates, expected)
+    if header is None and options.header == "yes":
+        header = candidates[0]
+    if header is None:
+        width = _usual_width(head)
+        first = next(record for record in head if len(record.cells) >= width - 1)
+        return Layout(label, unit, [""] * width, first.line)
+    body = [record for record in head if record.line > header.line]
+    if len(body) > 1 and not "".join(body[0].cells).strip("- "):
+        del body[0]  # Dashes that underline the header, or stand for its units.
+    first_line = body[0].line if body else None
+    return Layout(label, unit, _aligned(header.cells, body), first_line)
+
+
+def _find_header(records: Sequence[Record], expected: Collection[str]) -> Record | None:
+    wanted = {tidy(name).casefold() for name in expected if not name.isdigit()}
+    named = [len(wanted & {tidy(cell).casefold() for cell in each.cells}) for each in records]
+    if any(named):
+        return records[named.index(max(named))]
+    body = records[len(records) // 2 :]
+    columns = [
+        [each.cells[at] for each in body if at < len(each.cells)]
+        for at in range(_usual_width(body))
+    ]
+    figures = {at for at, column in enumerate(columns) if _mostly_figures(column)}
+    best, most = None, 0
+    for record in records:
+        words = sum(_is_word(cell) for at, cell in enumerate(record.cells) if at in figures)
+        if words > most:
+            best, most = record, words
+        elif not words and record.filled > min(2, len(columns) - 1):
+            break  # The data has begun.
+    return best or (records[0] if _stands_apart(records, figures) else None)
+
+
+def _stands_apart(records: Sequence[Record], figures: set[int]) -> bool:
+    """Whether the first record is a header, although it has no word above any figures."""
+    first, *rest = (record.cells for record in records)
+    numbers = [cell.strip() for at, cell in enumerate(first) if at in figures]
+    counting = len(numbers) > 2 and all(map(str.isdecimal, numbers))
+    if numbers and not (counting and all(int(b) - int(a) == 1 for a, b in pairwise(numbers))):
+        return False
+    words = [(at, cell) for at, cell in enumerate(first) if at not in figures and cell.strip()]
+    return not any(row[at : at + 1] == [cell] for row in rest for at, cell in words) and bool(
+        words or first[0] == "0"
+    )
+
+
+def _aligned(names: list[str], body: Sequence[Record]) -> list[str]:
+    """A name for each cell of the rows, which may have one more or fewer than the header."""
+    width = _usual_width(body) if body else len(names)
+    if width < len(names):
+        return names if any(map(str.strip, names[width:])) else names[:width]
+    if width == len(names) + 1:
+        rows = [record.cells for record in body if len(record.cells) == width]
+        if not any(row[-1].strip() for row in rows):
+            return [*names, ""]
+        if width > 2 and len({row[0] for row in rows}) == len(body) > 1:
+            return ["", *names]  # R writes a name for each row, and no header above those.
+    return names
+
+
+def _usual_width(records: Sequence[Record]) -> int:
+    widths = Counter(len(record.cells) for record in records)
+    return max(widths, key=lambda width: (widths[width], width))
+
+
+def _mostly_figures(cells: Sequence[str]) -> bool:
+    present = [cell for cell in cells if cell.strip().lower() not in BLANKS]
+    return 2 * sum(map(_is_word, present)) < len(present)
+
+
+def _is_word(cell: str) -> bool:
+    cell = cell.strip().lower()
+    return cell not in BLANKS and not _FIGURE.fullmatch(cell)
+
+
+def _total_label(batch: Batch) -> str | None:
+    """The word that starts the last row, if it says "total" and a number beside it could be one."""
+    lasts = ((column[-1].as_py() or "").strip() for column in batch.columns)
+    label = next(filter(None, lasts), "")
+    if len(batch) > 2 and _TOTAL.fullmatch(label):
+        for column in batch.columns:
+            for choice in NUMBERS.choices:
+                values = NUMBERS.parse(column, choice)
+                if values[-1] >= 0.999 * np.nansum(values[:-1]) > np.nanmax(values[:-1], initial=0):
+                    return label
+    return None
