@@ -1,0 +1,1 @@
+"""What a server and a client share: the .proto files, and rows, answers and errors on the wire."""

@@ -1,0 +1,139 @@
+"""Merging the rows of concurrent callers into one call, and giving each its own answer.
+
+No timer is involved. A call takes whoever has queued up by the event loop's next turn or, if a few
+such calls are already in flight, by the time that one of them returns.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Hashable
+from dataclasses import dataclass, field
+from itertools import chain
+from time import monotonic
+from typing import NamedTuple
+
+import numpy as np
+
+from hedgerow.batches import cut
+from hedgerow.errors import HedgerowError, InputError
+from hedgerow.prediction import Prediction
+from hedgerow.rows import Rows
+from hedgerow_client.plans import Ask
+from hedgerow_proto.errors import DeadlineError, TooLargeError
+from hedgerow_proto.requests import FEW_ROWS, few_records
+
+Predict = Callable[[Ask, Rows, float | None], Awaitable[Prediction]]
+
+_SMALL = 64  # rows; a larger call has little to gain
+_SENDERS = 4  # merged calls in flight, for each kind of call
+
+
+class _Caller(NamedTuple):
+    rows: Rows
+    deadline: float | None
+    answer: asyncio.Future[Prediction]
+
+
+@dataclass
+class _Queue:
+    """Callers who can share a call: they have the same ask, timeout and form of rows."""
+
+    callers: deque[_Caller] = field(default_factory=deque)
+    senders: set[asyncio.Task[None]] = field(default_factory=set)
+    starting: bool = False  # A sender is about to take them.
+
+
+class Merger:
+    def __init__(self, predict: Predict) -> None:
+        self._predict = predict
+        self._queues: dict[Hashable, _Queue] = {}
+
+    def predict(self, ask: Ask, rows: Rows, timeout: float | None) -> Awaitable[Prediction]:
+        form: Hashable = None
+        if type(rows) is np.ndarray and rows.ndim == 2:
+            form = rows.dtype, rows.shape[1]
+        elif records := few_records(rows):
+            form, rows = len(records[0]), records
+        if form is None or not 0 < len(rows) <= _SMALL:
+            return self._predict(ask, rows, timeout)
+
+        key, loop = (ask, timeout, form), asyncio.get_running_loop()
+        queue = self._queues.get(key) or self._queues.setdefault(key, _Queue())
+        deadline = None if timeout is None else monotonic() + timeout
+        queue.callers.append(caller := _Caller(rows, deadline, loop.create_future()))
+        self._add_sender(key, ask, queue)
+        return caller.answer
+
+    def _add_sender(self, key: Hashable, ask: Ask, queue: _Queue) -> None:
+        if not queue.starting and len(queue.senders) < _SENDERS:
+            queue.starting = True
+            queue.senders.add(asyncio.create_task(self._send_all(key, ask, queue)))
+
+    async def _send_all(self, key: Hashable, ask: Ask, queue: _Queue) -> None:
+        queue.starting = False
+        try:
+            while callers := _take(queue.callers):
+                if queue.callers:
+                    self._add_sender(key, ask, queue)
+                await self._send(ask, callers)
+        finally:
+            queue.senders.discard(asyncio.current_task())
+            if not queue.senders:
+                del self._queues[key]
+
+    async def _send(self, ask: Ask, callers: list[_Caller]) -> None:
+        """A failure that may be one caller's alone is narrowed down by halves, until it is."""
+        if not (callers := [caller for caller in callers if not caller.answer.done()]):
+            return
+        deadline = callers[0].deadline  # They share a timeout, so the first one's is the earliest.
+        try:
+            whole = await self._predict(ask, _merged(callers), deadline and deadline - monotonic())
+        except asyncio.CancelledError:
+            for caller in callers:
+                caller.answer.cancel()
+            raise
+        except Exception as error:
+            if len(callers) > 1 and not _is_shared(error):
+                half = len(callers) // 2
+                await asyncio.gather(
+                    self._send(ask, callers[:half]), self._send(ask, callers[half:])
+                )
+            else:
+                _fail(callers, error)
+        else:
+            _share_out(callers, whole)
+
+
+def _take(waiting: deque[_Caller]) -> list[_Caller]:
+    callers, room = [], FEW_ROWS
+    while waiting and (room := room - len(waiting[0].rows)) >= 0:
+        callers.append(waiting.popleft())
+    return callers
+
+
+def _merged(callers: list[_Caller]) -> Rows:
+    parts = [caller.rows for caller in callers]
+    if len(parts) == 1:
+        return parts[0]
+    return list(chain.from_iterable(parts)) if type(parts[0]) is list else np.concatenate(parts)
+
+
+def _is_shared(error: Exception) -> bool:
+    """True if each caller would have met it alone too, as with an unknown model."""
+    own = InputError | TooLargeError | DeadlineError
+    return isinstance(error, HedgerowError) and not isinstance(error, own)
+
+
+def _fail(callers: list[_Caller], error: Exception) -> None:
+    for caller in callers:
+        if not caller.answer.done():
+            caller.answer.set_exception(error)
+
+
+def _share_out(callers: list[_Caller], whole: Prediction) -> None:
+    start = 0
+    for caller in callers:
+        stop = start + len(caller.rows)
+        if not caller.answer.done():
+            caller.answer.set_result(whole if len(callers) == 1 else cut(whole, start, stop))
+        start = stop

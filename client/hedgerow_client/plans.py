@@ -1,0 +1,172 @@
+"""What a client does, written once for both kinds.
+
+A plan is a generator that does no I/O. It yields a call to make, or seconds to wait, and is sent
+the call's answer or thrown its error. `Client` runs plans by blocking, `AsyncClient` by awaiting.
+"""
+
+import re
+from collections.abc import Generator
+from random import uniform
+from time import monotonic
+from typing import Any, NamedTuple, TypeVar
+
+import grpc
+
+from hedgerow.batches import join
+from hedgerow.errors import HedgerowError, InputError, ModelNotFoundError, quoted
+from hedgerow.prediction import Prediction
+from hedgerow.rows import Rows
+from hedgerow_client.channels import Channel, Pool
+from hedgerow_proto.descriptions import Description, ServedModel, read_description, read_served
+from hedgerow_proto.errors import (
+    DeadlineError,
+    Failure,
+    TooLargeError,
+    UnavailableError,
+    error_of,
+    read_failure,
+)
+from hedgerow_proto.messages import v1
+from hedgerow_proto.predictions import read_prediction
+from hedgerow_proto.requests import PLAIN, Options, Outgoing
+
+
+class Send(NamedTuple):
+    method: Any
+    data: bytes
+    timeout: float | None
+
+
+class Ask(NamedTuple):
+    """All of a call but its rows."""
+
+    model: str
+    version: int | None
+    options: Options
+
+
+Result = TypeVar("Result")
+Plan = Generator[Send | float, bytes, Result]
+
+_CELLS_A_CALL = 2**19  # 4 MiB of doubles
+# The first call for a table holds at most so many rows. Its answer says how many the next may.
+_FIRST_ROWS, _FIRST_DETAILED_ROWS = 10_000, 128
+_RESTARTS = 3
+_FIRST_WAIT, _LONGEST_WAIT = 0.05, 1.0
+_ROW_NUMBER = re.compile(r"(^row |^.* in row )(\d+)(?=$|; send| holds)")
+
+
+class _Replaced(Exception):
+    """The version that answered a table's first rows is gone."""
+
+
+class Plans:
+    def __init__(self, pool: Pool, retries: int) -> None:
+        self._pool, self._retries = pool, retries
+
+    def predict(self, ask: Ask, rows: Rows, timeout: float | None) -> Plan[Prediction]:
+        outgoing = Outgoing(rows)
+        for _ in range(_RESTARTS):
+            try:
+                return (yield from self._predict_in_parts(ask, outgoing, timeout))
+            except _Replaced:
+                continue
+        raise UnavailableError(f"{quoted(ask.model)} kept being replaced while it answered a table")
+
+    def describe(self, model: str, version: int | None, timeout: float | None) -> Plan[Description]:
+        request = v1.DescribeModelRequest(model=model, version=version).SerializeToString()
+        answer, _ = yield from self._call("DescribeModel", request, timeout)
+        return read_description(v1.Description.FromString(answer))
+
+    def list_models(self, timeout: float | None) -> Plan[list[ServedModel]]:
+        answer, _ = yield from self._call("ListModels", b"", timeout)
+        return [read_served(each) for each in v1.ModelList.FromString(answer).models]
+
+    def reach(self, timeout: float | None) -> Plan[Channel]:
+        """A channel that has just answered, on which to open a stream."""
+        _, channel = yield from self._call("ListModels", b"", timeout)
+        return channel
+
+    def _predict_in_parts(
+        self, ask: Ask, rows: Outgoing, timeout: float | None
+    ) -> Plan[Prediction]:
+        model, version, options = ask
+        longest = max(1, _CELLS_A_CALL // max(1, rows.width))
+        size = min(longest, _FIRST_ROWS if options == PLAIN else _FIRST_DETAILED_ROWS)
+        parts: list[Prediction] = []
+        start = 0
+        while start < rows.size or not parts:
+            stop = min(start + size, rows.size)
+            request = rows.request(model, version, options, start, stop)
+            try:
+                answer, _ = yield from self._call("Predict", request, timeout)
+            except TooLargeError as error:
+                if stop - start <= 1 or error.max_rows == 0:
+                    raise
+                longest = size = min(error.max_rows or (stop - start) // 2, stop - start - 1)
+                continue
+            except InputError as error:
+                raise _renumbered(error, start) from None
+            except ModelNotFoundError:
+                if parts:
+                    raise _Replaced from None
+                raise
+            message = v1.Prediction.FromString(answer)
+            if parts and message.fingerprint != parts[0].fingerprint:
+                raise _Replaced
+            parts.append(read_prediction(message))
+            start, size, version = stop, max(1, min(longest, message.max_rows)), message.version
+        return join(parts)
+
+    def _call(self, method: str, data: bytes, timeout: float | None) -> Plan[tuple[bytes, Channel]]:
+        """Try each channel in turn, then wait and go round again. Every method is idempotent."""
+        deadline = None if timeout is None else monotonic() + timeout
+        tried: list[Channel] = []
+        rounds, channel = 0, self._pool.take()
+        while True:
+            assert channel is not None
+            if timeout is not None and timeout <= 0:
+                raise DeadlineError("the deadline passed before the call could be sent")
+            try:
+                return (yield Send(channel.methods[method], data, timeout)), channel
+            except grpc.RpcError as failed:
+                error = typed(failed, channel)
+            if not isinstance(error, UnavailableError):
+                raise error
+            channel.rest()
+            tried.append(channel)
+            if not (channel := self._pool.take(tried)):
+                wait = min(_FIRST_WAIT * 2**rounds, _LONGEST_WAIT) * uniform(0.8, 1.2)
+                if rounds >= self._retries or (deadline and monotonic() + wait >= deadline):
+                    raise error
+                yield wait
+                rounds, tried, channel = rounds + 1, [], self._pool.take()
+            timeout = deadline and deadline - monotonic()
+
+
+def stream_request(ask: Ask, rows: Rows) -> bytes:
+    outgoing = Outgoing(rows)
+    return outgoing.request(*ask, 0, outgoing.size)
+
+
+def stream_answer(data: bytes) -> Prediction:
+    answer = v1.StreamAnswer.FromString(data)
+    if answer.HasField("failure"):
+        raise read_failure(answer.failure)
+    return read_prediction(answer.prediction)
+
+
+def typed(failed: Any, channel: Channel) -> HedgerowError:
+    """Hedgerow's error for one of gRPC's."""
+    details = dict(iter(failed.trailing_metadata() or ()))  # Each kind iterates as pairs.
+    error = error_of(Failure(failed.code(), failed.details() or "", details))
+    if isinstance(error, UnavailableError):
+        return UnavailableError(f"cannot reach a server at {channel.address}: {error}")
+    if isinstance(error, DeadlineError):
+        return DeadlineError(f"{channel.address} did not answer before the deadline")
+    return error
+
+
+def _renumbered(error: InputError, start: int) -> InputError:
+    """The server counts the rows of one call, but the caller those of the whole table."""
+    return InputError(_ROW_NUMBER.sub(lambda row: f"{row[1]}{int(row[2]) + start}", str(error)))

@@ -1,0 +1,65 @@
+"""What a server tells of its models, to messages and back."""
+
+from dataclasses import asdict, dataclass
+
+from hedgerow.model import Decision, Feature, Schema, Target
+from hedgerow.prediction import class_array
+from hedgerow_proto.messages import Message, v1
+from hedgerow_proto.predictions import read_labels, write_labels
+
+
+@dataclass(frozen=True)
+class ServedModel:
+    """One version of a model. `versions` are all that a call may name."""
+
+    name: str
+    version: int
+    fingerprint: str
+    versions: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Description(ServedModel):
+    schema: Schema
+    decision: Decision
+
+
+def write_served(served: ServedModel) -> Message:
+    return v1.ServedModel(
+        name=served.name,
+        version=served.version,
+        fingerprint=served.fingerprint,
+        versions=served.versions,
+    )
+
+
+def read_served(message: Message) -> ServedModel:
+    return ServedModel(message.name, message.version, message.fingerprint, tuple(message.versions))
+
+
+def write_description(description: Description) -> Message:
+    target = description.schema.target
+    message = v1.Description(
+        model=write_served(description),
+        features=[vars(feature) for feature in description.schema.features],
+        target=v1.Target(name=target.name, spelling=target.spelling),
+        decision=asdict(description.decision),
+    )
+    if target.classes:
+        write_labels(message.target.classes, class_array(target.classes))
+    return message
+
+
+def read_description(message: Message) -> Description:
+    features = tuple(
+        Feature(feature.name, feature.kind, tuple(feature.vocabulary), dict(feature.spelling))
+        for feature in message.features
+    )
+    classes = tuple(read_labels(message.target.classes).tolist())
+    target = Target(message.target.name, classes, dict(message.target.spelling))
+    rule = message.decision
+    return Description(
+        **vars(read_served(message.model)),
+        schema=Schema(features, target),
+        decision=Decision(rule.positive, rule.threshold if rule.HasField("threshold") else None),
+    )

@@ -1,0 +1,97 @@
+"""The tensors of the Open Inference Protocol, to and from NumPy: raw bytes, and lists of values."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from math import prod
+from struct import Struct
+from types import NoneType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hedgerow.arrays import Array
+from hedgerow.errors import InputError, quoted
+
+DTYPES: dict[str, np.dtype[Any]] = {
+    "BOOL": np.dtype(bool),
+    "BYTES": np.dtype(object),
+    **{f"INT{bits}": np.dtype(f"<i{bits // 8}") for bits in (8, 16, 32, 64)},
+    **{f"UINT{bits}": np.dtype(f"<u{bits // 8}") for bits in (8, 16, 32, 64)},
+    **{f"FP{bits}": np.dtype(f"<f{bits // 8}") for bits in (16, 32, 64)},
+}
+DATATYPES = {dtype: name for name, dtype in DTYPES.items()}
+
+_LENGTH = Struct("<I")
+_CELL_TYPES: dict[str, tuple[type, ...]] = {"b": (bool,), "O": (str, bytes)}  # or else numbers
+
+
+class Tensor(NamedTuple):
+    """An input. Its `contents`, raw bytes or a flat list, are only fetched if they are needed."""
+
+    name: str
+    datatype: str
+    shape: Sequence[int]
+    contents: Callable[[], bytes | list[Any]]
+
+    def require_form(self) -> None:
+        if self.datatype not in DTYPES:
+            raise self.error(f"has the unknown datatype {quoted(self.datatype)}")
+        if len(self.shape) not in (1, 2) or not all(0 <= n < 2**31 for n in self.shape):
+            raise self.error(
+                f"has shape {quoted(list(self.shape))}; it must be [rows] or [rows, columns]"
+            )
+
+    def values(self) -> Array:
+        contents = self.contents()
+        flat = (
+            self._from_raw(contents) if isinstance(contents, bytes) else self._from_list(contents)
+        )
+        if len(flat) != prod(self.shape):
+            raise self._mismatch(f"{len(flat):,} values")
+        return flat.reshape(self.shape)
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"input {quoted(self.name)} {problem}")
+
+    def _mismatch(self, found: str) -> InputError:
+        return self.error(f"is {self.datatype} of shape {list(self.shape)}, but holds {found}")
+
+    def _from_raw(self, data: bytes) -> Array:
+        dtype = DTYPES[self.datatype]
+        if dtype.kind == "O":
+            return np.array(self._strings(data), object)
+        if len(data) % dtype.itemsize:
+            raise self._mismatch(f"{len(data):,} bytes")
+        return np.frombuffer(data, "u1") != 0 if dtype.kind == "b" else np.frombuffer(data, dtype)
+
+    def _strings(self, data: bytes) -> list[str]:
+        strings, end = [], 0
+        for _ in range(min(prod(self.shape), len(data))):
+            if (start := end + _LENGTH.size) > len(data):
+                break
+            end = start + _LENGTH.unpack_from(data, end)[0]
+            strings.append(data[start:end].decode(errors="backslashreplace"))
+        if end != len(data):
+            raise self._mismatch(f"{len(data):,} bytes that are not so many strings")
+        return strings
+
+    def _from_list(self, cells: list[Any]) -> Array:
+        dtype, types = DTYPES[self.datatype], set(map(type, cells))
+        allowed = {NoneType, *_CELL_TYPES.get(dtype.kind, (int, float))}
+        if not types <= allowed:
+            stray = next(cell for cell in cells if type(cell) not in allowed)
+            raise self._mismatch(quoted(stray))
+        if dtype.kind in "iu" and float in types:
+            dtype = DTYPES["FP64"]  # It holds NaN, or its numbers are written as 3.0.
+        elif dtype.kind != "f" and NoneType in types:
+            dtype = DTYPES["BYTES"]  # Only objects can be None and keep every digit.
+        with suppress(OverflowError), np.errstate(over="ignore"):
+            return np.array(cells, dtype)
+        raise self._mismatch("a number outside that type's range")
+
+
+def to_raw(array: Array) -> bytes:
+    if array.dtype.kind != "O":
+        return array.tobytes()
+    strings = map(str.encode, array.ravel().tolist())
+    return b"".join([_LENGTH.pack(len(string)) + string for string in strings])

@@ -1,0 +1,1 @@
+"""Counting on the request path, and showing the counts to Prometheus."""

@@ -1,0 +1,1 @@
+"""Which models exist on disk, and which are in memory."""

@@ -1,0 +1,79 @@
+"""One serving process, from loading its models to a clean stop."""
+
+import asyncio
+import gc
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from threading import Event, Thread
+
+from hedgerow.errors import InputError, ModelFileError
+from hedgerow_server import logs
+from hedgerow_server.adapters.grpc_server import GrpcServer
+from hedgerow_server.adapters.http_server import HttpServer
+from hedgerow_server.metrics.families import Snapshot
+from hedgerow_server.metrics.tally import Tally
+from hedgerow_server.models.repository import Repository
+from hedgerow_server.running.ports import Ports
+from hedgerow_server.service import Service
+from hedgerow_server.settings import Settings
+
+
+class Worker:
+    def __init__(self, path: Path, settings: Settings, ports: Ports) -> None:
+        self._path, self._settings, self._ports, self._tally = path, settings, ports, Tally()
+        self._repository = Repository(path, settings.name, settings.max_versions, self._tally)
+        self.service = Service(self._repository, self._tally, settings)
+        self._stopped = Event()
+
+    def run(
+        self, on_ready: Callable[[], None], gather: Callable[[], Snapshot] | None = None
+    ) -> None:
+        """Nothing listens until the models are warm. `gather` gives the metrics of all workers."""
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        self._load()
+        asyncio.run(self._serve(on_ready, gather or self.service.snapshot))
+
+    def _load(self) -> None:
+        gc.collect()
+        gc.freeze()  # Collections then skip the libraries' objects, and pause calls far less.
+        self._repository.refresh()
+        if len(self._repository):
+            return
+        for problem in self._repository.problems():
+            raise ModelFileError(f"nothing in {self._path} can be served: {problem.reason}")
+        logs.warning("No model yet; not ready until one appears", path=str(self._path))
+
+    async def _serve(self, on_ready: Callable[[], None], gather: Callable[[], Snapshot]) -> None:
+        signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
+        for number in signal.SIGTERM, signal.SIGINT:
+            asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
+        http = HttpServer(self.service, gather)
+        try:
+            grpc = GrpcServer(self.service, self._ports.grpc_address)
+        except RuntimeError:
+            raise InputError(f"cannot listen on {self._ports.grpc_address}") from None
+        await http.start(self._ports.http)
+        Thread(target=self._watch, args=(grpc,), name="watcher", daemon=True).start()
+        on_ready()
+
+        received = await signals.get()
+        logs.info("Stopping", signal=received.name)
+        self.service.draining = True
+        grpc.announce()
+        if received is signal.SIGTERM:  # Load balancers need a moment to see that we are not ready.
+            await asyncio.sleep(self._settings.drain_seconds)
+        self._stopped.set()
+        await asyncio.gather(
+            asyncio.to_thread(grpc.stop, self._settings.grace_seconds), http.stop()
+        )
+
+    def _watch(self, grpc: GrpcServer) -> None:
+        while not self._stopped.wait(self._settings.poll_seconds):
+            try:
+                self._repository.refresh()
+            except Exception as error:
+                logs.fault("Cannot look for models", error)
+            grpc.announce()
+            self._tally.fold()  # Its notes would keep replaced models in memory.
