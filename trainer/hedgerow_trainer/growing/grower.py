@@ -77,7 +77,7 @@ def grow(
 
 
 def _pose(ranks: Ranks, targets: Array, classes: int, weights: Floats, growth: Growth) -> Problem:
-    rows, features = ranks.matrix.shape
+    rows, features = ranks.x.shape
     if not targets.shape == weights.shape == (rows,):
         raise ValueError("there must be one target and one weight for each row")
     if (growth.criterion == "variance") != (classes == 0):
@@ -85,7 +85,7 @@ def _pose(ranks: Ranks, targets: Array, classes: int, weights: Floats, growth: G
     depth = MAX_DEPTH if growth.max_depth is None else min(int(growth.max_depth), MAX_DEPTH)
     min_leaf = int(min(growth.min_samples_leaf, rows))
     return Problem(
-        ranks=_plain(ranks.matrix, np.int32),
+        ranks=_plain(ranks.flat, np.int32),
         x=_plain(ranks.floats, np.float64) if growth.oblique else _NO_MATRIX,
         traits=_plain(ranks.traits, np.int32),
         labels=_plain(targets, np.int32) if classes else _NO_LABELS,

@@ -10,7 +10,10 @@ import numpy as np
 from hedgerow.arrays import Array, Floats, Ints
 from hedgerow.errors import InputError, quoted
 from hedgerow.model import Feature
+from hedgerow_trainer.growing.kernels.lanes import LANES
 from hedgerow_trainer.growing.kernels.workspace import COMPLETE, GAPPED
+
+_BLOCK = 2048  # rows that are transposed together
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,23 +25,25 @@ class Ranks:
     """
 
     x: Array  # the encoded matrix, from which thresholds are read
-    matrix: Ints  # rows x features, with a row's ranks side by side
+    flat: Ints  # rows x features, with a row's ranks side by side, and a vector to spare
     traits: Ints  # for each feature: its number of categories, or COMPLETE or GAPPED
     categories: int  # the most that any feature has
 
     @classmethod
     def of(cls, x: Array, features: Sequence[Feature]) -> Self:
-        matrix = np.empty(x.shape, np.int32)
+        flat = np.zeros(x.size + LANES, np.int32)
+        matrix = flat[: x.size].reshape(x.shape)
         traits = np.empty(len(features), np.int32)
-        for at, feature in enumerate(features):
-            column = np.array(x[:, at], np.float32 if x.dtype == np.float32 else np.float64)
-            if np.isinf(column).any():
-                raise InputError(f"column {quoted(feature.name)} holds an infinite value")
-            if feature.kind == "category":
-                matrix[:, at], traits[at] = np.fmax(column, -1) + 1, len(feature.vocabulary)
-            else:
-                matrix[:, at], traits[at] = _rank(column)
-        return cls(x, matrix, traits, int(traits.max(initial=0)))
+        exact = np.float32 if x.dtype == np.float32 else np.float64
+        for first in range(0, len(features), LANES):  # One column at a time would waste the cache.
+            group = slice(first, first + LANES)
+            columns = _transposed(x[:, group], exact)
+            ranks = np.empty(columns.shape, np.int32)
+            for at, feature in enumerate(features[group]):
+                traits[first + at] = _rank(columns[at], feature, ranks[at])
+            for start in range(0, len(x), _BLOCK):
+                matrix[start : start + _BLOCK, group] = ranks[:, start : start + _BLOCK].T
+        return cls(x, flat, traits, int(traits.max(initial=0)))
 
     @cached_property
     def floats(self) -> Floats:
@@ -46,15 +51,39 @@ class Ranks:
         return np.require(self.x, np.float64, "CAWE")
 
 
-def _rank(column: Array) -> tuple[Ints, int]:
+def _transposed(x: Array, dtype: type) -> Array:
+    columns = np.empty(x.shape[::-1], dtype)
+    for start in range(0, len(x), _BLOCK):
+        columns[:, start : start + _BLOCK] = x[start : start + _BLOCK].T
+    return columns
+
+
+def _rank(column: Array, feature: Feature, ranks: Ints) -> int:
+    """Fill in the ranks of a column, which is spoilt, and return its trait."""
+    if np.isinf(column).any():
+        raise InputError(f"column {quoted(feature.name)} holds an infinite value")
+    if feature.kind == "category":
+        ranks[:] = np.fmax(column, -1) + 1
+        return len(feature.vocabulary)
     gaps = np.isnan(column)
     gapped = bool(gaps.any())
-    column[gaps] = -np.inf  # NaN would also keep NumPy from its vectorised sort.
-    order = column.argsort()
-    ascending = column[order]
-    steps = np.empty(len(column), np.int32)
+    column[gaps] = -np.inf
+    order = _order(column)
+    ascending = column.take(order)
+    steps = np.empty_like(ranks)
     steps[:1] = not gapped
     steps[1:] = ascending[1:] != ascending[:-1]
-    ranks = np.empty_like(steps)
     ranks[order] = steps.cumsum(dtype=np.int32)
-    return ranks, GAPPED if gapped else COMPLETE
+    return GAPPED if gapped else COMPLETE
+
+
+def _order(column: Array) -> Array:
+    """`argsort`. Sorting values is much quicker, so the rows ride in their unused low bits."""
+    bits = column.astype(np.float64).view(np.int64)
+    rows = (1 << len(column).bit_length()) - 1
+    if (bits & rows).any():
+        return column.argsort()
+    bits ^= bits >> 63 & (np.iinfo(np.int64).max - rows)  # Now they order as the floats did.
+    bits |= np.arange(len(column))
+    bits.sort()
+    return bits & rows

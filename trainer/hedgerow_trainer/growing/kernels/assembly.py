@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow.arrays import Array, Bytes, Floats, Ints
-from hedgerow.engine.jit import helper
+from hedgerow.engine.jit import bare, kernel
 from hedgerow.engine.kernels.walk import project
 from hedgerow.model.tree import CATEGORIES, HALF_SPACE, LEAF, MISSING_RIGHT, UNSEEN_RIGHT
-from hedgerow_trainer.growing.kernels.bare import bare_kernel
 from hedgerow_trainer.growing.kernels.sorting import sort_items
 from hedgerow_trainer.growing.kernels.workspace import RIGHT, UNTRIED, Growing, Problem, Sums
 
@@ -44,7 +43,7 @@ def parts_for(nodes: int, mixed: int, listed: int, classes: int) -> Parts:
     )
 
 
-@bare_kernel
+@kernel
 def assemble(
     problem: Problem, growing: Growing, sums: Sums, neighbours: Floats, parts: Parts, reached: Ints
 ) -> tuple[int, int, int]:
@@ -98,7 +97,7 @@ def assemble(
     return lists, listed, terms
 
 
-@helper
+@bare
 def _average(problem: Problem, rows: Array, weight: float, values: Floats) -> None:
     """A leaf's mean target, or its class shares; with two classes, their difference."""
     if problem.classes > 2:
@@ -115,7 +114,7 @@ def _average(problem: Problem, rows: Array, weight: float, values: Floats) -> No
     values[0] = origin + total / weight
 
 
-@helper
+@bare
 def _between(below: float, above: float) -> float:
     """A threshold that parts two values. If one is missing, it parts missing from present."""
     if below != below or above != above:
@@ -126,7 +125,7 @@ def _between(below: float, above: float) -> float:
     return middle if below <= middle < above else below
 
 
-@helper
+@bare
 def _offset(problem: Problem, growing: Growing, at: int) -> float:
     """A half-space's threshold, from the very sums that serving will compute."""
     node, below, above = growing.nodes[at], np.nan, np.nan
@@ -140,14 +139,14 @@ def _offset(problem: Problem, growing: Growing, at: int) -> float:
     return _between(below, above)
 
 
-@helper
+@bare
 def _list(
     problem: Problem, sums: Sums, rows: Array, feature: int, listed: Ints
 ) -> tuple[int, bool]:
     """List the rows' categories. Return their number, and whether any row has none."""
     items, bits = sums.items, 8
     for place in range(len(rows)):
-        items[place] = np.int64(problem.ranks[rows[place], feature]) << 32
+        items[place] = np.int64(problem.ranks[rows[place] * len(problem.traits) + feature]) << 32
     while problem.traits[feature] >> bits:
         bits += 8
     sort_items(items, sums.spare, sums.digits, len(rows), bits)

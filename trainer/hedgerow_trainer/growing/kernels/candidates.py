@@ -9,11 +9,11 @@ so each of the heaviest classes gives one. A half-space orders rows by their pro
 import numpy as np
 
 from hedgerow.arrays import Array
-from hedgerow.engine.jit import helper
+from hedgerow.engine.jit import bare
 from hedgerow_trainer.growing.kernels.half_spaces import fit_half_spaces, order_by_half_space
-from hedgerow_trainer.growing.kernels.lanes import LANES, gather, load, store
+from hedgerow_trainer.growing.kernels.lanes import LANES, gather, load, load_from, prefetch, store
 from hedgerow_trainer.growing.kernels.sorting import sort_items
-from hedgerow_trainer.growing.kernels.tally import next_heaviest, pull
+from hedgerow_trainer.growing.kernels.tally import next_heaviest
 from hedgerow_trainer.growing.kernels.workspace import (
     COMPLETE,
     GAPPED,
@@ -27,10 +27,11 @@ from hedgerow_trainer.growing.kernels.workspace import (
     Tally,
 )
 
-_SIGNAL, _WEIGHT, _KEY = range(3)
+_CACHED = 2048  # rows whose ranks are likely still to be near from the node above
+_AHEAD = 24  # rows whose ranks are on their way from memory
 
 
-@helper
+@bare
 def draw(candidates: Candidates, first: int, stop: int) -> None:
     """Carry a shuffle of the features from place `first` to `stop`. The generator is SplitMix64."""
     features = candidates.features
@@ -42,7 +43,7 @@ def draw(candidates: Candidates, first: int, stop: int) -> None:
         features[at], features[other] = features[other], features[at]
 
 
-@helper
+@bare
 def plan(
     problem: Problem, candidates: Candidates, sums: Sums, tally: Tally, rows: Array, drawn: Array
 ) -> int:
@@ -68,36 +69,52 @@ def plan(
     return count
 
 
-@helper
+@bare
 def _plan_number(plans: Array, count: int, feature: int, gapped: bool) -> int:
     plans[count, 0], plans[count, 1] = feature, RIGHT if gapped else UNTRIED
     plans[count + 1, 0], plans[count + 1, 1] = feature, LEFT
     return count + 1 + gapped
 
 
-@helper
+@bare
 def order(
     problem: Problem, candidates: Candidates, sums: Sums, tally: Tally, rows: Array, plans: Array
 ) -> None:
     """Fill the lanes of `sums.keys`, one for each of `plans`."""
-    for lane in range(LANES):
-        candidates.columns[lane] = max(plans[min(lane, len(plans) - 1), 0], 0)
-    columns, width = load(candidates.columns, 0), len(problem.traits)
-    for place in range(len(rows)):
-        store(sums.keys, place, gather(problem.ranks, rows[place] * width, columns))
+    _fetch(problem, candidates.columns, sums.keys, rows, plans)
     for lane in range(len(plans)):
         feature, variant = plans[lane, 0], plans[lane, 1]
         candidates.missing[lane] = UNTRIED
         if feature < 0:
             order_by_half_space(problem, candidates, sums, rows, lane, -feature)
         elif problem.traits[feature] >= 0:
-            _order_categories(candidates, sums, tally, lane, variant)
+            _order_categories(candidates.pulls, sums, tally, lane, variant, problem.traits[feature])
             continue
         if variant != UNTRIED and _place_missing(sums.keys, len(rows), lane, variant):
             candidates.missing[lane] = variant
 
 
-@helper
+@bare
+def _fetch(problem: Problem, columns: Array, keys: Array, rows: Array, plans: Array) -> None:
+    """Copy each lane's column of ranks. Neighbouring columns take one load for all lanes."""
+    width = len(problem.traits)
+    low, high, adjacent = width, 0, True
+    for lane in range(LANES):
+        column = columns[lane] = max(plans[min(lane, len(plans) - 1), 0], 0)
+        low, high = min(low, column), max(high, column)
+        adjacent &= (column == low + lane) | (lane >= len(plans))
+    ranks, offsets = problem.ranks[low:], load(columns, 0) - low
+    far = len(rows) - _AHEAD if len(rows) > _CACHED else 0
+    for place in range(len(rows)):
+        if place < far:
+            ahead = rows[place + _AHEAD] * width
+            prefetch(ranks, ahead)
+            prefetch(ranks, ahead + high - low)
+        start = rows[place] * width
+        store(keys, place, load_from(ranks, start) if adjacent else gather(ranks, start, offsets))
+
+
+@bare
 def _place_missing(keys: Array, count: int, lane: int, side: int) -> bool:
     """Give missing values the key next to one end of the others. Tell whether there are any."""
     low, high, gaps = 1 << 30, 0, False
@@ -110,27 +127,28 @@ def _place_missing(keys: Array, count: int, lane: int, side: int) -> bool:
     return gaps
 
 
-@helper
+@bare
 def _order_categories(
-    candidates: Candidates, sums: Sums, tally: Tally, lane: int, channel: int
+    pulls: Array, sums: Sums, tally: Tally, lane: int, channel: int, categories: int
 ) -> None:
     """Replace each row's category by that category's place in order. Missing is one of them."""
-    pulls, items, found = candidates.pulls, sums.items, 0
-    for place in range(tally.count):
-        category = np.uint32(sums.keys[place, lane])
-        signal, weight = pull(sums, tally, channel, place)
-        if pulls[category, _WEIGHT] == 0:
-            items[found], pulls[category, _SIGNAL], pulls[category, _WEIGHT] = category, 0, 1e-300
-            found += 1
-        pulls[category, _SIGNAL] += signal
-        pulls[category, _WEIGHT] += weight
-    for at in range(found):
-        signal, weight = pulls[items[at], _SIGNAL], pulls[items[at], _WEIGHT]
-        squashed = signal / (weight + abs(signal))  # rises with the mean, from -1 to 1
-        pulls[items[at], _WEIGHT] = 0
-        items[at] |= np.int64((squashed + 1) * (2**30 - 1)) << 32
+    keys, items, found = sums.keys[:, lane], sums.items, 0
+    for layer in range(1 if tally.classes else 2):
+        following, own = keys[0], sums.channels[layer, 0]
+        for place in range(tally.count):
+            category, column = following, np.uint32(own == channel if tally.classes else own)
+            following, own = keys[place + 1], sums.channels[layer, place + 1]
+            pulls[np.uint32(category), column] += sums.amounts[layer, place]
+    for at in range(min(tally.count, categories + 1)):
+        category = np.uint32(at if categories < tally.count else keys[at])
+        down, up, weight = pulls[category, 0], pulls[category, 1], pulls[category, 2]
+        whole = weight + (abs(up - down) if weight else up + down)
+        if whole:
+            squashed = (up - down) / whole  # rises with the mean, from -1 to 1
+            items[found], found = np.int64((squashed + 1) * (2**30 - 1)) << 32 | category, found + 1
+            pulls[category, 0] = pulls[category, 1] = pulls[category, 2] = 0
     sort_items(items, sums.spare, sums.digits, found, 31)
     for at in range(found):
-        pulls[items[at] & 0xFFFFFFFF, _KEY] = at
+        pulls[items[at] & 0xFFFFFFFF, 3] = at
     for place in range(tally.count):
-        sums.keys[place, lane] = pulls[np.uint32(sums.keys[place, lane]), _KEY]
+        keys[place] = pulls[np.uint32(keys[place]), 3]

@@ -4,8 +4,9 @@
 and the right side is the rest of the node.
 """
 
-from hedgerow.engine.jit import helper
-from hedgerow_trainer.growing.kernels.lanes import Lanes, greater, lesser, load, log, spread
+from hedgerow.arrays import Floats
+from hedgerow.engine.jit import bare
+from hedgerow_trainer.growing.kernels.lanes import Lanes, greater, lesser, load, log, spread, store
 from hedgerow_trainer.growing.kernels.workspace import Sums, Tally
 
 GINI, ENTROPY, ERROR, VARIANCE = range(4)
@@ -15,7 +16,7 @@ ROUNDING = 1e-12  # Impurities this close are equal. A node's amounts sum to 1.
 _TINY = 1e-100
 
 
-@helper
+@bare
 def _fold(criterion: int, folded: Lanes, weight: Lanes) -> Lanes:
     """Take one more class into account."""
     if criterion == GINI:
@@ -25,7 +26,7 @@ def _fold(criterion: int, folded: Lanes, weight: Lanes) -> Lanes:
     return folded + weight * log(weight + _TINY)
 
 
-@helper
+@bare
 def _side(criterion: int, folded: Lanes, weight: Lanes) -> Lanes:
     if criterion == GINI:
         return weight - folded / (weight + _TINY)
@@ -34,7 +35,7 @@ def _side(criterion: int, folded: Lanes, weight: Lanes) -> Lanes:
     return weight * log(weight + _TINY) - folded
 
 
-@helper
+@bare
 def _of_classes(sums: Sums, tally: Tally, left: int, right: int, twist: int) -> Lanes:
     """Class 0 is read `twist` places further on than the others."""
     criterion = tally.criterion
@@ -49,36 +50,77 @@ def _of_classes(sums: Sums, tally: Tally, left: int, right: int, twist: int) -> 
     return _side(criterion, left_folded, left_weight) + _side(criterion, right_folded, right_weight)
 
 
-@helper
-def _of_numbers(sums: Sums, left: int, right: int) -> Lanes:
-    """The change in squared error, at the widest deviation that lies between two cuts."""
-    table = sums.table
-    up, down = (
-        load(table, right + 1) - load(table, left),
-        load(table, right) - load(table, left + 1),
-    )
-    left_weight = greater(load(table, left + 2), _TINY)
-    right_weight = greater(1.0 - load(table, right + 2), ROUNDING)
-    return greater(up * up, down * down) / (0.0 - left_weight * right_weight)
+@bare
+def _of_deviation(squared: Lanes, left_weight: Lanes, not_right_weight: Lanes) -> Lanes:
+    """Variance and Gini both fall by the squared deviation of the left side from the node's mean."""
+    return squared / (greater(left_weight, _TINY) * lesser(not_right_weight - 1.0, -ROUNDING))
 
 
-@helper
+@bare
+def _of_two(sums: Sums, tally: Tally, first: int, second: int) -> Lanes:
+    """Two classes, each of which is cut at a place of its own."""
+    if tally.criterion != GINI:
+        return _of_classes(sums, tally, second, second, first - second)
+    zeros, ones = load(sums.table, first), load(sums.table, second + 1)
+    deviation = ones * sums.totals[0] - zeros * sums.totals[1]
+    return _of_deviation(2.0 * deviation * deviation, zeros + ones, zeros + ones)
+
+
+@bare
+def _of_numbers(table: Floats, before: int, after: int) -> Lanes:
+    """At the widest deviation that can lie between two cuts."""
+    up = load(table, after + 1) - load(table, before)
+    down = load(table, after) - load(table, before + 1)
+    widest = greater(up * up, down * down)
+    return _of_deviation(widest, load(table, before + 2), load(table, after + 2))
+
+
+@bare
+def _of_shares(sums: Sums, tally: Tally, before: int, after: int) -> Lanes:
+    """Gini, with each class at the widest deviation that it can reach between two cuts."""
+    least = most = widest = spread(0.0)
+    for channel in range(tally.classes):
+        least = least + load(sums.table, before + channel)
+        most = most + load(sums.table, after + channel)
+    unsplit = 1.0
+    for channel in range(tally.classes):
+        start, share = load(sums.table, before + channel), sums.totals[channel]
+        own = load(sums.table, after + channel) - start
+        up, down = start + own - (least + own) * share, start - (most - own) * share
+        widest, unsplit = widest + greater(up * up, down * down), unsplit - share * share
+    return unsplit + _of_deviation(widest, least, most)
+
+
+@bare
 def impurity(sums: Sums, tally: Tally, cut: int) -> Lanes:
-    if tally.criterion == VARIANCE:
-        return _of_numbers(sums, cut, cut)
+    if tally.classes == 2:
+        return _of_two(sums, tally, cut, cut)
+    if tally.classes == 0:
+        return _of_numbers(sums.table, cut, cut)
     return _of_classes(sums, tally, cut, cut, 0)
 
 
-@helper
+@bare
+def unsplit(sums: Sums, tally: Tally) -> float:
+    """The impurity with nothing on the left."""
+    for channel in range(tally.channels):
+        store(sums.table, channel, 0.0)
+    whole: float = impurity(sums, tally, 0)[0]
+    return whole
+
+
+@bare
 def bound(sums: Sums, tally: Tally, before: int, after: int) -> Lanes:
     """No cut between these two has less impurity, however the rows between them are ordered.
 
     Impurity is concave, so with two classes it is least where one class goes left and the other
-    right. With more, there are too many such corners; but dropping rows never adds impurity.
+    right. With more there are too many such corners, but leaving rows out never adds impurity.
     """
-    if tally.criterion == VARIANCE:
-        return _of_numbers(sums, before, after)
-    if tally.classes > 2:
-        return _of_classes(sums, tally, before, after, 0)
-    one_way = _of_classes(sums, tally, before, before, after - before)
-    return lesser(one_way, _of_classes(sums, tally, after, after, before - after))
+    if tally.classes == 2:
+        return lesser(_of_two(sums, tally, before, after), _of_two(sums, tally, after, before))
+    if tally.classes == 0:
+        return _of_numbers(sums.table, before, after)
+    floor = _of_classes(sums, tally, before, after, 0)
+    if tally.criterion == GINI:
+        return greater(floor, _of_shares(sums, tally, before, after))
+    return floor

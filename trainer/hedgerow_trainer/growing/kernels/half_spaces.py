@@ -7,7 +7,7 @@ three, and so on. A missing value counts as the feature's mean.
 import numpy as np
 
 from hedgerow.arrays import Array
-from hedgerow.engine.jit import helper
+from hedgerow.engine.jit import bare
 from hedgerow.engine.kernels.walk import project
 from hedgerow_trainer.growing.kernels.tally import next_heaviest, pull
 from hedgerow_trainer.growing.kernels.workspace import MAX_TERMS, Candidates, Problem, Sums, Tally
@@ -20,7 +20,7 @@ _STEPS = 1 << 23  # Projections are told apart to one part in this many of their
 _SIGNAL, _STRENGTH, _FEATURE, _MEAN, _SOLVED = range(MAX_TERMS, MAX_TERMS + 5)
 
 
-@helper
+@bare
 def fit_half_spaces(
     problem: Problem, candidates: Candidates, sums: Sums, tally: Tally, rows: Array, drawn: Array
 ) -> int:
@@ -42,7 +42,7 @@ def fit_half_spaces(
     return _solve(candidates, size)
 
 
-@helper
+@bare
 def _enlist(
     problem: Problem,
     moments: Array,
@@ -78,7 +78,7 @@ def _enlist(
     return size + 1
 
 
-@helper
+@bare
 def _solve(candidates: Candidates, largest: int) -> int:
     """Gaussian elimination, each step of which leaves the next size ready to substitute back."""
     moments = candidates.moments
@@ -102,7 +102,7 @@ def _solve(candidates: Candidates, largest: int) -> int:
     return largest
 
 
-@helper
+@bare
 def order_by_half_space(
     problem: Problem, candidates: Candidates, sums: Sums, rows: Array, lane: int, size: int
 ) -> None:

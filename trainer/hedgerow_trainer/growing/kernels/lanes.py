@@ -5,6 +5,7 @@ Operators work lane by lane, a number beside a vector stands for eight copies of
 """
 
 import operator
+from contextlib import ExitStack
 from typing import Any
 
 from llvmlite import ir
@@ -120,6 +121,20 @@ def load(_: Any, array: Any, at: Any) -> Any:
 
 
 @intrinsic
+def load_from(_: Any, array: Any, start: Any) -> Any:
+    """The vector that starts at any element."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        vector = context.get_value_type(signature.return_type)
+        return builder.load(
+            builder.bitcast(builder.gep(data, [values[1]]), vector.as_pointer()), align=4
+        )
+
+    return _Vector(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
 def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         [vector] = _spread(context, builder, [value], values[2:], _Vector(array.dtype))
@@ -139,6 +154,43 @@ def gather(_: Any, array: Any, start: Any, offsets: Any) -> Any:
         return _pack(builder, [builder.load(builder.gep(first, [offset])) for offset in each])
 
     return _Vector(array.dtype)(array, types.intp, offsets), emit
+
+
+@intrinsic
+def add_at(_: Any, array: Any, slots: Any, at: Any, amount: Any, lanes: Any) -> Any:
+    """`array[slots[at, lane] + lane] += amount` for each of the first `lanes` lanes.
+
+    All slots are read before the first write. A processor that is kept from speculating past stores
+    would otherwise take the lanes one at a time.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        vector = _pointer(context, builder, slots, *values[1:3])
+        first = builder.bitcast(vector, _INDEX.as_pointer())
+        each = [builder.load(builder.gep(first, [_INDEX(lane)])) for lane in range(LANES)]
+        with ExitStack() as branches:
+            for lane, slot in enumerate(each):
+                wanted = builder.icmp_signed(">", values[4], values[4].type(lane))
+                branches.enter_context(builder.if_then(wanted, likely=True))
+                cell = builder.gep(builder.gep(data, [slot]), [_INDEX(lane)])
+                builder.store(builder.fadd(builder.load(cell), values[3]), cell)
+
+    return types.none(array, slots, types.intp, array.dtype, types.intp), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Ask for the cache line of `array.flat[at]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), ir.IntType(8).as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])
+
+    return types.none(array, types.intp), emit
 
 
 @intrinsic

@@ -7,12 +7,11 @@ waits in a queue: newest first, which keeps rows in the cache, or by gain if lea
 import numpy as np
 
 from hedgerow.arrays import Array
-from hedgerow.engine.jit import helper
+from hedgerow.engine.jit import bare, kernel
 from hedgerow.model.tree import CATEGORIES, HALF_SPACE, LEAF, THRESHOLD
-from hedgerow_trainer.growing.kernels.bare import bare_kernel
 from hedgerow_trainer.growing.kernels.candidates import draw, order, plan
-from hedgerow_trainer.growing.kernels.criteria import impurity
-from hedgerow_trainer.growing.kernels.lanes import LANES, store
+from hedgerow_trainer.growing.kernels.criteria import ERROR, GINI, ROUNDING, unsplit
+from hedgerow_trainer.growing.kernels.lanes import LANES
 from hedgerow_trainer.growing.kernels.search import Cut, best_cut
 from hedgerow_trainer.growing.kernels.tally import tally_of
 from hedgerow_trainer.growing.kernels.workspace import (
@@ -25,15 +24,12 @@ from hedgerow_trainer.growing.kernels.workspace import (
 )
 
 
-@bare_kernel
+@kernel
 def grow_nodes(
     problem: Problem, growing: Growing, candidates: Candidates, sums: Sums, best_first: bool
 ) -> tuple[int, int, int]:
     """Return the numbers of nodes and of leaves with values, and a limit on the listed entries."""
-    nodes, rows = growing.nodes, 0
-    for row in range(len(problem.weights)):
-        growing.rows[rows] = row
-        rows += problem.weights[row] > 0
+    nodes, rows = growing.nodes, _weighted_rows(problem, growing)
     if not rows:
         return 0, 0, 0
     _open(nodes, 0, 0, rows, 0)
@@ -44,9 +40,10 @@ def grow_nodes(
         mixed += node.label < 0
         roomy = tally.count >= problem.min_split and node.depth < problem.max_depth
         if roomy and tally.scale > 0:
-            least = _find_split(problem, growing, candidates, sums, tally, examined)
+            gain = _find_split(problem, growing, candidates, sums, tally, examined)
             if node.kind != LEAF:
-                node.priority = _gain(sums, tally, least) if best_first else examined
+                _settle(growing, examined)
+                node.priority = gain if best_first else examined
                 waiting = _push(growing, waiting, examined)
         examined += 1
         if examined == made and waiting and made < 2 * problem.max_leaves - 1:
@@ -61,22 +58,33 @@ def grow_nodes(
     return made, mixed, listed
 
 
-@helper
+@bare
+def _weighted_rows(problem: Problem, growing: Growing) -> int:
+    count, present = 0, problem.weights[0] > 0
+    for row in range(1, len(problem.weights)):
+        following = problem.weights[row] > 0
+        growing.rows[np.uint64(count)] = row - 1
+        count, present = count + present, following
+    growing.rows[count] = len(problem.weights) - 1
+    return count + present
+
+
+@bare
 def _open(nodes: Array, at: int, start: int, stop: int, depth: int) -> None:
     node = nodes[at]
     node.start, node.stop, node.depth, node.kind = start, stop, depth, LEAF
     node.left = node.feature = node.below = node.above = 0
 
 
-@helper
+@bare
 def _find_split(
     problem: Problem, growing: Growing, candidates: Candidates, sums: Sums, tally: Tally, at: int
 ) -> float:
-    """Give a node its best split, drawing more features while none of those drawn can split it."""
+    """Give a node its best split, and return the gain. Draw more features while none can split."""
     node, features = growing.nodes[at], len(problem.traits)
     rows = growing.rows[tally.start : tally.start + tally.count]
     least, first, stop = np.inf, 0, problem.max_features
-    while node.kind == LEAF and first < features:
+    while first < features:
         if problem.max_features < features:
             draw(candidates, first, stop)
         planned = plan(problem, candidates, sums, tally, rows, candidates.features[first:stop])
@@ -88,17 +96,18 @@ def _find_split(
                 least = cut.impurity
                 _describe(problem, growing, candidates, at, plans[cut.lane, 0], cut.lane)
                 _divide(growing, sums, rows, at, cut)
-        first, stop = stop, stop + 1
-    if node.kind != LEAF:
-        lefts = node.middle - node.start
-        for place in range(lefts):
-            rows[place] = growing.sides[0, place]
-        for place in range(len(rows) - lefts):
-            rows[np.uint64(lefts + place)] = growing.sides[1, place]
-    return least
+        if least == np.inf:
+            first, stop = stop, stop + 1
+            continue
+        gain = unsplit(sums, tally) - least
+        if tally.criterion != ERROR or gain > ROUNDING or node.depth + 1 == problem.max_depth:
+            return gain * tally.scale if tally.criterion == problem.criterion else 0.0
+        # Often no one split changes the error. Gini then shows the way to splits that will.
+        least, tally = np.inf, Tally(GINI, *tally[1:])
+    return 0.0
 
 
-@helper
+@bare
 def _describe(
     problem: Problem, growing: Growing, candidates: Candidates, at: int, feature: int, lane: int
 ) -> None:
@@ -113,14 +122,15 @@ def _describe(
         growing.coefficients[at, term] = candidates.coefficients[node.feature, term]
 
 
-@helper
+@bare
 def _divide(growing: Growing, sums: Sums, rows: Array, at: int, cut: Cut) -> None:
     """Deal the rows to their sides, in order and without a branch, and find the nearest on each."""
     lefts = rights = below = above = np.uint64(0)
     below = above = ~below
+    key = sums.keys[0, cut.lane]
     for place in range(len(rows)):
-        row = rows[place]
-        beyond = sums.keys[place, np.uint64(cut.lane)] - cut.edge - 1
+        row, beyond = rows[place], key - cut.edge - 1
+        key = sums.keys[place + 1, np.uint64(cut.lane)]  # early, so as not to wait for the stores
         growing.sides[0, lefts] = growing.sides[1, rights] = row
         lefts, rights = lefts + np.uint64(beyond < 0), rights + np.uint64(beyond >= 0)
         # Unsigned, a distance of the wrong sign is huge.
@@ -130,15 +140,17 @@ def _divide(growing: Growing, sums: Sums, rows: Array, at: int, cut: Cut) -> Non
     node.middle, node.below, node.above = node.start + np.int64(lefts), below, above
 
 
-@helper
-def _gain(sums: Sums, tally: Tally, least: float) -> float:
-    for channel in range(tally.channels):
-        store(sums.table, channel, 0.0)
-    unsplit: float = impurity(sums, tally, 0)[0]
-    return (unsplit - least) * tally.scale
+@bare
+def _settle(growing: Growing, at: int) -> None:
+    node = growing.nodes[at]
+    lefts, rights = growing.rows[node.start : node.middle], growing.rows[node.middle : node.stop]
+    for place in range(len(lefts)):
+        lefts[place] = growing.sides[0, place]
+    for place in range(len(rights)):
+        rights[place] = growing.sides[1, place]
 
 
-@helper
+@bare
 def _push(growing: Growing, waiting: int, node: int) -> int:
     queue, nodes, at = growing.queue, growing.nodes, waiting
     while at and nodes[queue[at - 1 >> 1]].priority < nodes[node].priority:
@@ -147,7 +159,7 @@ def _push(growing: Growing, waiting: int, node: int) -> int:
     return waiting + 1
 
 
-@helper
+@bare
 def _pop(growing: Growing, waiting: int) -> int:
     queue, nodes, waiting = growing.queue, growing.nodes, waiting - 1
     last, at = queue[waiting], 0

@@ -12,12 +12,14 @@ better cut could lie inside it, and only the rows of such bins are sorted.
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from hedgerow.engine.jit import helper
+from hedgerow.engine.jit import bare
 from hedgerow_trainer.growing.kernels.criteria import ROUNDING, bound, impurity
 from hedgerow_trainer.growing.kernels.lanes import (
     LANES,
     Lanes,
+    add_at,
     greater,
     lesser,
     load,
@@ -26,7 +28,7 @@ from hedgerow_trainer.growing.kernels.lanes import (
     where,
 )
 from hedgerow_trainer.growing.kernels.sorting import SHORT, SHORT_BITS, sort_items, sort_lanes
-from hedgerow_trainer.growing.kernels.workspace import MAX_BINS, Sums, Tally
+from hedgerow_trainer.growing.kernels.workspace import BLOCK, MAX_BINS, Sums, Tally
 
 _ROWS_PER_BIN = 8
 
@@ -39,16 +41,13 @@ class Cut(NamedTuple):
     edge: int
 
 
-@helper
+@bare
 def best_cut(sums: Sums, tally: Tally, lanes: int, bar: float) -> Cut:
     """The best cut in the first `lanes` lanes that has less impurity than `bar`."""
     low = high = load(sums.keys, 0)
     for place in range(1, tally.count):
         low, high = lesser(low, load(sums.keys, place)), greater(high, load(sums.keys, place))
-    spans = high - low
-    span = 0
-    for lane in range(lanes):
-        span = max(span, spans[lane])
+    span = _largest(high - low, lanes)
     best = Cut(bar, -1, 0)
     if span == 0:
         return best
@@ -65,17 +64,27 @@ def best_cut(sums: Sums, tally: Tally, lanes: int, bar: float) -> Cut:
         bins, shifts = _bin_by_range(sums, tally, lanes, low, high, room)
     best = _best_between_bins(sums, tally, lanes, bins, best)
     if bins <= span and not by_row:
+        floors = spread(np.inf)
         for at in range(1, bins):
-            store(
-                sums.bounds, at, bound(sums, tally, (at - 1) * tally.channels, at * tally.channels)
-            )
+            floor = bound(sums, tally, (at - 1) * tally.channels, at * tally.channels)
+            floor = where(load(sums.edges, at - 1) + 1 < load(sums.edges, at), floor, np.inf)
+            store(sums.bounds, at, floor)
+            floors = lesser(floors, floor)
         for lane in range(lanes):
-            if shifts[lane]:
+            if floors[lane] < best.impurity + ROUNDING:
                 best = _best_inside_bins(sums, tally, lane, bins, shifts[lane], best)
     return best
 
 
-@helper
+@bare
+def _largest(values: Lanes, lanes: int) -> int:
+    largest = 0
+    for lane in range(LANES):
+        largest = max(largest, values[lane] * (lane < lanes))
+    return largest
+
+
+@bare
 def _bin_by_row(sums: Sums, tally: Tally, lanes: int, low: Lanes) -> None:
     edges, table = sums.edges, sums.table
     for place in range(tally.count):
@@ -94,7 +103,7 @@ def _bin_by_row(sums: Sums, tally: Tally, lanes: int, low: Lanes) -> None:
         store(edges, at, (load(edges, at) >> SHORT_BITS) + low)
 
 
-@helper
+@bare
 def _bin_by_range(
     sums: Sums, tally: Tally, lanes: int, low: Lanes, high: Lanes, room: int
 ) -> tuple[int, Lanes]:
@@ -102,14 +111,11 @@ def _bin_by_range(
     one = spread(np.int32(1))
     shifts = one - one
     lasts = high - low
-    while True:
-        bins = 0
-        for lane in range(lanes):
-            bins = max(bins, lasts[lane] + 1)
-        if bins <= room + 1:
-            break
+    last = _largest(lasts, lanes)
+    while last > room:
         shifts = where(room < lasts, shifts + 1, shifts)
-        lasts = where(room < lasts, lasts + 1 >> 1, lasts)
+        lasts, last = where(room < lasts, lasts + 1 >> 1, lasts), last + 1 >> 1
+    bins = _largest(lasts, lanes) + 1
     for at in range(bins):
         store(sums.edges, at, lesser(low + (at << shifts), high))
     for at in range(bins * tally.channels):
@@ -117,17 +123,18 @@ def _bin_by_range(
 
     origin = low + 1 - (one << shifts)
     for layer in range(tally.layers):
-        for place in range(tally.count):
-            rows = (load(sums.keys, place) - origin >> shifts) * tally.channels
-            slots = rows + sums.channels[layer, place] << 3
-            amount = sums.amounts[layer, place]
-            for lane in range(LANES):
-                if lane < lanes:
-                    sums.table[np.uint64(np.uint32(slots[lane])) + np.uint64(lane)] += amount
+        for first in range(0, tally.count, BLOCK):
+            size = min(BLOCK, tally.count - first)
+            channels, amounts = sums.channels[layer, first:], sums.amounts[layer, first:]
+            for at in range(size):
+                found = load(sums.keys, first + at) - origin >> shifts
+                store(sums.slots, at, (found * tally.channels + channels[at]) * LANES)
+            for at in range(size):
+                add_at(sums.table, sums.slots, at, amounts[at], lanes)
     return bins, shifts
 
 
-@helper
+@bare
 def _weigh(sums: Sums, tally: Tally, cut: int) -> Lanes:
     """The impurity of a cut, which is infinite if it leaves too few rows on a side."""
     found = impurity(sums, tally, cut)
@@ -137,15 +144,14 @@ def _weigh(sums: Sums, tally: Tally, cut: int) -> Lanes:
     return found
 
 
-@helper
+@bare
 def _beats(found: float, lane: int, edge: int, best: Cut) -> bool:
     """Among equals, the lower lane wins, and then the lower edge."""
-    if lane < best.lane or (lane == best.lane and edge < best.edge):
-        return found <= best.impurity + ROUNDING
-    return found < best.impurity - ROUNDING
+    earlier = (lane < best.lane) | (lane == best.lane) & (edge < best.edge)
+    return found < best.impurity + (ROUNDING if earlier else -ROUNDING)
 
 
-@helper
+@bare
 def _best_between_bins(sums: Sums, tally: Tally, lanes: int, bins: int, best: Cut) -> Cut:
     """Also turns the table's bins into running sums."""
     table, channels = sums.table, tally.channels
@@ -163,25 +169,28 @@ def _best_between_bins(sums: Sums, tally: Tally, lanes: int, bins: int, best: Cu
     return best
 
 
-@helper
+@bare
 def _best_inside_bins(sums: Sums, tally: Tally, lane: int, bins: int, shift: int, best: Cut) -> Cut:
     """Sort the rows of the bins that could hold a better cut, and weigh every cut among them."""
     table, items, channels, is_open = sums.table, sums.items, tally.channels, sums.digits
     is_open[0] = opened = 0
     for at in range(1, bins):
-        below = sums.edges[at - 1, lane]
-        wide = below + 1 < sums.edges[at, lane]
-        is_open[at] = wide and _beats(sums.bounds[at, lane], lane, below + 1, best)
+        is_open[at] = _beats(sums.bounds[at, lane], lane, sums.edges[at - 1, lane] + 1, best)
         opened += is_open[at]
     if not opened:
         return best
 
     origin = sums.edges[0, lane] + 1 - (1 << shift)
     count = 0
-    for place in range(tally.count):
-        key = sums.keys[place, lane] - origin
-        items[np.uint64(count)] = key << 32 | place
-        count += is_open[np.uint64(key >> shift)]
+    for first in range(0, tally.count, 64):
+        keys, marks = sums.keys[first:], np.uint64(0)
+        for at in range(min(64, tally.count - first) - 1, -1, -1):
+            key = keys[np.uint64(at), np.uint64(lane)] - origin
+            marks = marks + marks + is_open[np.uint64(key >> shift)]
+        while marks:
+            place = np.int64(trailing_zeros(marks))
+            items[np.uint64(count)] = keys[place, lane] - origin << 32 | first + place
+            count, marks = count + 1, marks & marks - np.uint64(1)
     sort_items(items, sums.spare, sums.digits, count, shift + 9)
 
     running, current = bins * channels, 0

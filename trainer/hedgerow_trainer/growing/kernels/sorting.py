@@ -3,7 +3,7 @@
 import numpy as np
 
 from hedgerow.arrays import Array, Ints
-from hedgerow.engine.jit import helper
+from hedgerow.engine.jit import bare
 from hedgerow_trainer.growing.kernels.lanes import greater, lesser, load, store
 
 SHORT_BITS = 7
@@ -31,7 +31,7 @@ _PAIRS = np.concatenate(_NETWORKS)
 _STARTS = np.cumsum([0, *map(len, _NETWORKS)]).astype(np.uint32)
 
 
-@helper
+@bare
 def sort_lanes(keys: Ints, count: int) -> None:
     """Sort each lane of the first `count` vectors, with no branch that depends on them."""
     for pair in range(_STARTS[count], _STARTS[count + 1]):
@@ -41,7 +41,7 @@ def sort_lanes(keys: Ints, count: int) -> None:
         store(keys, second, greater(a, b))
 
 
-@helper
+@bare
 def sort_items(items: Array, spare: Array, digits: Array, count: int, bits: int) -> None:
     """Stably sort items of the form `key << 32 | payload` by their keys, of `bits` bits."""
     if count <= _FEW:

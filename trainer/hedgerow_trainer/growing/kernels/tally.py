@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hedgerow.engine.jit import helper
+from hedgerow.engine.jit import bare
 from hedgerow_trainer.growing.kernels.criteria import VARIANCE
 from hedgerow_trainer.growing.kernels.workspace import Growing, Problem, Sums, Tally
 
@@ -10,7 +10,7 @@ _NEGLIGIBLE = 1e-11  # A class with less of a node's weight is lost in the round
 _LIGHTEST = 1e-300
 
 
-@helper
+@bare
 def tally_of(problem: Problem, growing: Growing, sums: Sums, node: int) -> Tally:
     """Also sets the node's weight and label. The scale is 0 if no split could improve the node."""
     start = np.int64(growing.nodes[node].start)
@@ -26,21 +26,30 @@ def tally_of(problem: Problem, growing: Growing, sums: Sums, node: int) -> Tally
             sums.channels[layers, place], sums.amounts[layers, place] = channels, 1.0
         layers, channels = layers + 1, channels + 1
     return Tally(
-        start, count, classes, layers, channels, problem.criterion, problem.min_leaf, scale
+        problem.criterion, start, count, classes, layers, channels, problem.min_leaf, scale
     )
 
 
-@helper
+@bare
 def _tally_classes(problem: Problem, growing: Growing, sums: Sums, at: int) -> tuple[int, float]:
     """Only the classes that are in the node get a channel."""
     node, totals = growing.nodes[at], sums.totals
     rows = growing.rows[node.start : node.stop]
-    for label in range(problem.classes):
-        totals[label] = 0.0
+    labels, amounts = sums.channels[0], sums.amounts[0]
+    first = second = 0.0
     for place in range(len(rows)):
         label, weight = problem.labels[rows[place]], problem.weights[rows[place]]
-        sums.channels[0, place], sums.amounts[0, place] = label, weight
-        totals[np.uint32(label)] += weight
+        labels[place], amounts[place] = label, weight
+        first, second = first + (weight - weight * label), second + weight * label
+    totals[0], totals[1] = first, second
+    if problem.classes > 2:
+        for label in range(problem.classes):
+            totals[label] = 0.0
+        for place in range(0, len(rows) - 1, 2):
+            one, other = np.uint32(labels[place]), np.uint32(labels[place + 1])
+            totals[one] += amounts[place]
+            totals[other] += amounts[place + 1]
+        totals[labels[len(rows) - 1]] += amounts[len(rows) - 1] * (len(rows) & 1)
 
     classes, total, heaviest = 0, 0.0, 0.0
     for label in range(problem.classes):
@@ -63,7 +72,7 @@ def _tally_classes(problem: Problem, growing: Growing, sums: Sums, at: int) -> t
     return classes, total
 
 
-@helper
+@bare
 def _tally_numbers(problem: Problem, growing: Growing, sums: Sums, at: int) -> float:
     node = growing.nodes[at]
     rows = growing.rows[node.start : node.stop]
@@ -88,7 +97,7 @@ def _tally_numbers(problem: Problem, growing: Growing, sums: Sums, at: int) -> f
     return max(total * spread * spread, _LIGHTEST)
 
 
-@helper
+@bare
 def pull(sums: Sums, tally: Tally, channel: int, place: int) -> tuple[float, float]:
     """A row's weighted signal and its weight. The signal is its target, or being in one class."""
     amount, own = sums.amounts[0, place], sums.channels[0, place]
@@ -97,7 +106,7 @@ def pull(sums: Sums, tally: Tally, channel: int, place: int) -> tuple[float, flo
     return amount * (own == channel), amount
 
 
-@helper
+@bare
 def next_heaviest(sums: Sums, tally: Tally, last: int) -> int:
     """The class channel that follows `last` in order of falling weight; the first if it is -1."""
     ceiling = sums.totals[last] if last >= 0 else np.inf

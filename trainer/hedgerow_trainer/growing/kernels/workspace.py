@@ -8,6 +8,7 @@ from hedgerow.arrays import Array, Floats, Ints
 from hedgerow_trainer.growing.kernels.lanes import LANES
 
 MAX_BINS = 256
+BLOCK = 64  # rows whose bins are worked out together
 MAX_TERMS = 4  # features in one half-space
 MAX_ORDERS = 8  # ways to order one feature's categories
 
@@ -40,7 +41,7 @@ NODE = np.dtype(
 class Problem(NamedTuple):
     """What a tree learns from, and within which limits."""
 
-    ranks: Ints  # rows x features; 0 is missing
+    ranks: Ints  # rows x features, flat, and a vector to spare
     x: Floats  # the encoded matrix if splits may be half-spaces, else empty
     traits: Ints  # for each feature: its number of categories, or as below
     labels: Ints  # for each row, or empty
@@ -68,12 +69,12 @@ class Tally(NamedTuple):
     If leaves need several rows, a last channel counts them.
     """
 
+    criterion: int
     start: int
     count: int
     classes: int
     layers: int
     channels: int
-    criterion: int
     min_leaf: int
     scale: float  # turns the impurity of these amounts into that of the rows
 
@@ -85,6 +86,7 @@ class Sums(NamedTuple):
     amounts: Floats  # layers x places
     totals: Floats  # for each channel
     keys: Ints  # places x lanes: what each candidate orders the rows by
+    slots: Ints  # BLOCK x lanes: where in the table those rows add their amounts
     table: Floats  # cuts x channels x lanes, flat
     edges: Ints  # cuts x lanes: the highest key on the left of each cut
     bounds: Floats  # cuts x lanes: the least impurity that a cut inside each bin could have
@@ -101,7 +103,7 @@ class Candidates(NamedTuple):
     plans: Ints  # for each candidate: its feature or, below 0, a half-space's size; its variant
     columns: Ints  # for each lane: the column of ranks that it starts from
     missing: Ints  # for each lane: where it sends missing values
-    pulls: Floats  # categories x 3: signal, weight and key. Weights are zero between uses.
+    pulls: Floats  # for each category: three channels, which are zero between uses, and its key
     terms: Ints  # sizes x MAX_TERMS: the features of the node's half-space of each size
     coefficients: Floats
     moments: Floats  # for fitting half-spaces
@@ -125,10 +127,11 @@ def sums_for(problem: Problem) -> Sums:
     channels = (problem.classes or 3) + 1
     cuts = MAX_BINS + 2
     return Sums(
-        channels=np.empty((layers, rows), np.int32),
+        channels=np.empty((layers, rows + 1), np.int32),
         amounts=np.empty((layers, rows)),
         totals=np.empty(channels),
-        keys=np.empty((rows, LANES), np.int32),
+        keys=_aligned((rows + 1) * LANES // 2).view(np.int32).reshape(-1, LANES),
+        slots=np.empty((BLOCK, LANES), np.int32),
         table=_aligned(max(min(cuts * channels, _TABLE), _FEWEST_CUTS * channels) * LANES),
         edges=np.empty((cuts, LANES), np.int32),
         bounds=np.empty((cuts, LANES)),
@@ -146,7 +149,7 @@ def candidates_for(problem: Problem, categories: int, seed: int) -> Candidates:
         plans=np.empty((features * MAX_ORDERS + 2 * MAX_TERMS, 2), np.int32),
         columns=np.empty(LANES, np.int32),
         missing=np.empty(LANES, np.int32),
-        pulls=np.zeros((categories + 1, 3)),
+        pulls=np.zeros((categories + 1, 4)),
         terms=np.empty((MAX_TERMS + 1, MAX_TERMS), np.int32),
         coefficients=np.empty((MAX_TERMS + 1, MAX_TERMS)),
         moments=np.empty((MAX_TERMS + 1, MAX_TERMS + 5)),
