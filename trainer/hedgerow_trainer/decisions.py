@@ -1,0 +1,64 @@
+"""What mistakes cost: class weights, the positive class and the threshold."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from hedgerow.arrays import Array, Floats
+from hedgerow.errors import InputError
+from hedgerow.model import Decision
+from hedgerow_trainer.learning.dataset import Dataset
+from hedgerow_trainer.learning.jobs import HeldOut
+from hedgerow_trainer.learning.options import Weight
+from hedgerow_trainer.measures import Ranking
+
+ClassWeight = Literal["balanced"] | Mapping[Any, Weight] | None
+
+
+def weigh_classes(
+    data: Dataset, weights: Floats, class_weight: ClassWeight
+) -> tuple[Floats, dict[str, Any]]:
+    """The rows' weights times their classes', and the notes on classes for the record."""
+    if not data.classes:
+        if class_weight is not None:
+            raise InputError("class weights need classes, but the target is a number")
+        return weights, {}
+    notes = {"class_counts": np.bincount(data.y, minlength=data.classes).tolist()}
+    if class_weight is None:
+        return weights, notes
+    factors = np.ones(data.classes)
+    if isinstance(class_weight, str):
+        masses = np.bincount(data.y, weights, data.classes)
+        factors[masses > 0] = masses[masses > 0].mean() / masses[masses > 0]
+    else:
+        for label, factor in class_weight.items():
+            factors[data.index_of(label)] = factor
+    if not factors[data.y].any():
+        raise InputError("every class's weight is zero")
+    return weights * factors[data.y], notes | {"class_weights": factors.tolist()}
+
+
+def decision_for(
+    data: Dataset, positive: object, threshold: float | None, min_recall: float | None
+) -> Decision:
+    if data.classes != 2 and (positive, threshold, min_recall) != (None, None, None):
+        found = f"has {data.classes}" if data.classes else "is a number"
+        raise InputError(
+            "a positive class, a threshold or a minimum recall needs two classes, "
+            f"but the target {found}"
+        )
+    index = 1 if positive is None else data.index_of(positive)
+    return Decision(index, None if threshold is None else float(threshold))
+
+
+def recalling(min_recall: float, positive: int, held: HeldOut, truths: Array) -> Decision:
+    """The highest threshold that finds this share of the held-out positives."""
+    if held.source == "training" or not (truths == positive).any():
+        raise InputError(
+            "a minimum recall needs positive rows that the model did not learn from, and there "
+            "are none. Bring more, or give a threshold."
+        )
+    ranking = Ranking.of(held.answers[:, positive], truths == positive)
+    threshold = ranking.thresholds[np.argmax(ranking.recall >= min_recall)]
+    return Decision(positive, float(np.clip(threshold, 0, 1)))

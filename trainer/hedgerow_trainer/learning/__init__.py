@@ -1,0 +1,1 @@
+"""What every method stands on: the encoded table, jobs, options, sampling and workers."""

@@ -1,0 +1,35 @@
+"""The temperature at which a learner's scores become honest probabilities."""
+
+import numpy as np
+from scipy.optimize import brentq
+
+from hedgerow.arrays import Array, Floats
+from hedgerow.engine.links import probabilities
+from hedgerow.model import Link
+
+_REACH = 100  # The temperature stays within this factor of the scores' typical size.
+
+
+def calibrated(scores: Floats, truths: Array, weights: Floats) -> Link:
+    """The softmax link with the least log loss.
+
+    A little of each truth is spread over all classes, as in Platt's scaling. Otherwise a few rows
+    without a mistake would pass for certainty.
+    """
+    logits = scores if scores.shape[1] > 1 else np.hstack([np.zeros_like(scores), scores])
+    doubt = 2 / (len(truths) + 2)
+    due = (1 - doubt) * logits[np.arange(len(truths)), truths] + doubt * logits.mean(axis=1)
+
+    def slope(log_temperature: float) -> float:
+        shares = probabilities(scores, Link("softmax", np.exp(log_temperature)))
+        return float((weights * (due - np.einsum("ij,ij->i", shares, logits))).sum())
+
+    size = float(np.ptp(logits, axis=1).mean()) or 1.0
+    low, high = np.log(size / _REACH), np.log(size * _REACH)
+    if slope(low) >= 0:
+        best = low
+    elif slope(high) <= 0:
+        best = high
+    else:
+        best = brentq(slope, low, high, xtol=0.01)
+    return Link("softmax", float(np.exp(best)))

@@ -1,0 +1,126 @@
+"""Bagging, and the random forest, which is bagged trees that draw features."""
+
+from dataclasses import KW_ONLY, fields, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from hedgerow.arrays import Array, Floats
+from hedgerow.engine.links import probabilities
+from hedgerow.model import SHARES, Learner
+from hedgerow_trainer.learning.dataset import Dataset
+from hedgerow_trainer.learning.holding import checkpoints
+from hedgerow_trainer.learning.jobs import Fit, HeldOut, Job
+from hedgerow_trainer.learning.options import Count, Learners, Share
+from hedgerow_trainer.learning.sampling import bootstrap
+from hedgerow_trainer.measures import error_of
+from hedgerow_trainer.methods.method import Method, average, numbered, options, reading_for
+from hedgerow_trainer.methods.trees import DecisionTree, Features, TreeOptions, Wrapping
+
+_MIXED_LEAF = 5  # rows
+
+
+@options
+class Bagging(Wrapping):
+    """Each member learns from `max_samples` rows drawn with replacement."""
+
+    name = "bagging"
+    _: KW_ONLY
+    n_estimators: Learners = 100
+    max_samples: Count | Share | None = None
+    voting: Literal["soft", "hard"] = "soft"
+    oob_score: bool = False
+
+    def default(self, data: Dataset) -> Method:
+        return DecisionTree(max_depth=self.max_depth)
+
+    def learn(self, job: Job) -> Fit:
+        data, weak = job.data, self.weak(job.data)
+        reads = reading_for(self.voting, data)
+        scored = self.oob_score or job.assess
+        bag, learners = _OutOfBag(data, self.n_estimators) if scored else None, []
+        work = partial(self._member, weak, scored)
+        for learner, left_out in replace(job, reads=reads).spread(work, range(self.n_estimators)):
+            learners.append(learner)
+            if bag and left_out:
+                bag.add(*left_out)
+        vote = average(numbered(learners, weak.name, reads), data)
+        if bag is None or not bag.counts.any():
+            return Fit(vote)
+        held_out = bag.held_out()
+        error = held_out.progress[self.n_estimators]
+        return Fit(vote, {"out_of_bag": {"rows": len(held_out.rows), "error": error}}, held_out)
+
+    def _member(
+        self, weak: Method, scored: bool, job: Job, key: int
+    ) -> tuple[Learner, tuple[Array, Floats] | None]:
+        drawing = job.part(key)
+        weights = bootstrap(drawing, self.max_samples)
+        learner = weak.learn(drawing.part(0, weights)).learner
+        if not scored:
+            return learner, None
+        rows = np.flatnonzero((weights == 0) & (job.weights > 0))
+        return learner, (rows, job.data.read(learner, job.reads, rows))
+
+
+@options
+class Forest(TreeOptions):
+    """Bagged trees that weigh a fresh random subset of the features at each node."""
+
+    name = "forest"
+    n_estimators: Learners = 100
+    _: KW_ONLY
+    max_features: Literal["auto"] | Features = "auto"  # type: ignore[assignment]
+    min_samples_leaf: Count | None = None  # type: ignore[assignment]
+    max_samples: Count | Share | None = None
+    voting: Literal["soft", "hard"] = "soft"
+    oob_score: bool = False
+
+    def learn(self, job: Job) -> Fit:
+        growing = {field.name: getattr(self, field.name) for field in fields(TreeOptions)}
+        if self.max_features == "auto":
+            growing["max_features"] = "sqrt" if job.data.classes else None
+        if self.min_samples_leaf is None:
+            # Weights cannot sway a pure leaf, so with full trees class weights would do nothing.
+            growing["min_samples_leaf"] = _MIXED_LEAF if _favours_a_class(job) else 1
+        return Bagging(
+            DecisionTree(**growing),
+            n_estimators=self.n_estimators,
+            max_samples=self.max_samples,
+            voting=self.voting,
+            oob_score=self.oob_score,
+        ).learn(job)
+
+
+def _favours_a_class(job: Job) -> bool:
+    """Whether one class's rows weigh, on average, half as much again as another's."""
+    if not job.data.classes:
+        return False
+    counts = np.bincount(job.data.y, job.weights > 0)
+    means = np.bincount(job.data.y, job.weights)[counts > 0] / counts[counts > 0]
+    return bool(means.max() >= 1.5 * means.min())
+
+
+class _OutOfBag:
+    """For each row, the mean reading of the members that did not draw it."""
+
+    def __init__(self, data: Dataset, members: int) -> None:
+        self.counts = np.zeros(len(data))
+        self._data, self._sums = data, np.zeros((len(data), data.width))
+        self._members, self._checkpoints = 0, checkpoints(members)
+        self._progress: dict[int, float] = {}
+
+    def add(self, rows: Array, readings: Floats) -> None:
+        self._sums[rows] += readings
+        self.counts[rows] += 1
+        self._members += 1
+        if self._members in self._checkpoints and self.counts.any():
+            _, rows, answers, _ = self.held_out()
+            self._progress[self._members] = error_of(answers, self._data.y[rows])
+
+    def held_out(self) -> HeldOut:
+        rows = np.flatnonzero(self.counts)
+        means = self._sums[rows] / self.counts[rows, None]
+        answers = probabilities(means, SHARES) if self._data.classes else means[:, 0]
+        return HeldOut("out-of-bag", rows, answers, self._progress)

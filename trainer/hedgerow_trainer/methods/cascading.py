@@ -1,0 +1,77 @@
+"""Members in series: a cheap stage answers when it is sure, and the rest go on to the next."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+
+import numpy as np
+
+from hedgerow.arrays import Floats
+from hedgerow.model import Cascade
+from hedgerow_trainer.learning.dataset import Dataset
+from hedgerow_trainer.learning.holding import HOLDOUT
+from hedgerow_trainer.learning.jobs import Fit, Job
+from hedgerow_trainer.learning.options import Part, Probability
+from hedgerow_trainer.learning.sampling import holdout
+from hedgerow_trainer.methods.bagging import Forest
+from hedgerow_trainer.methods.committees import Committee, seated
+from hedgerow_trainer.methods.method import CLASSIFYING, Method, options
+
+NEVER = 2.0  # A threshold that no probability reaches.
+
+
+@options
+class Cascading(Committee):
+    """A stage answers if its largest probability reaches its threshold.
+
+    Unless `thresholds` are given, they are the lowest that cost at most `accuracy_loss`, beside the
+    last stage alone, on held-out rows.
+    """
+
+    name = "cascade"
+    tasks = CLASSIFYING
+    _: KW_ONLY
+    thresholds: Sequence[Probability] | None = None
+    accuracy_loss: Probability = 0.002
+    validation_fraction: Part = HOLDOUT
+
+    def check(self, data: Dataset, depth: int = 0) -> None:
+        super().check(data, depth)
+        self.require_each("thresholds", self.thresholds, len(self.members(data)) - 1)
+
+    def defaults(self, data: Dataset) -> dict[str, Method]:
+        return {"scout": Forest(8, max_depth=self.max_depth), "forest": self.sized(Forest())}
+
+    def learn(self, job: Job) -> Fit:
+        job = job.part(0, reads="probabilities")
+        stages, notes = seated(self.trained(job), job.reads)
+        thresholds = self.thresholds
+        if thresholds is None:
+            thresholds, notes["answered"] = self._choose(job)
+        return Fit(Cascade(stages, np.array(thresholds, np.float64)), notes)
+
+    def _choose(self, job: Job) -> tuple[list[float], list[float]]:
+        """The thresholds, and the share of the held-out rows that each stage then answers."""
+        held = holdout(job, self.validation_fraction)
+        fits = self.trained(job.without(held)).values()
+        *early, last = (job.data.answers(fit.learner, held) for fit in fits)
+        truths, shares = job.data.y[held], job.weights[held] / job.weights[held].sum()
+        waiting, spent = np.ones(len(held), bool), 0.0
+        thresholds, answered = [], []
+        for stage, answers in enumerate(early, 1):
+            sureness = answers.max(axis=1)
+            costs = shares * (1.0 * (last.argmax(1) == truths) - (answers.argmax(1) == truths))
+            budget = self.accuracy_loss * stage / len(early) - spent
+            thresholds.append(_lowest_threshold(sureness[waiting], costs[waiting], budget))
+            decided = waiting & (sureness >= thresholds[-1])
+            answered.append(float(shares[decided].sum()))
+            spent += costs[decided].sum()
+            waiting &= ~decided
+        return thresholds, [*answered, float(shares[waiting].sum())]
+
+
+def _lowest_threshold(sureness: Floats, costs: Floats, budget: float) -> float:
+    """Lower the threshold until the next step would overspend."""
+    levels, level_of = np.unique(-sureness, return_inverse=True)
+    affordable = np.cumsum(np.bincount(level_of, costs)) <= budget + 1e-12
+    steps = int(np.logical_and.accumulate(affordable).sum())
+    return float(-levels[steps - 1]) if steps else NEVER

@@ -1,0 +1,71 @@
+"""The base of the methods whose members are of different kinds: stacks, votes and cascades."""
+
+from collections.abc import Mapping, Sequence, Sized
+from dataclasses import KW_ONLY, replace
+from typing import Any
+
+from hedgerow.errors import InputError
+from hedgerow.model import Member, Reading
+from hedgerow_trainer.learning.dataset import Dataset
+from hedgerow_trainer.learning.jobs import Fit, Job
+from hedgerow_trainer.learning.options import Depth, Learners
+from hedgerow_trainer.methods.adaboost import AdaBoost
+from hedgerow_trainer.methods.bagging import Forest
+from hedgerow_trainer.methods.linear import HalfSpace, Logistic
+from hedgerow_trainer.methods.method import Method, options
+
+
+@options
+class Committee(Method):
+    """`estimators` are (name, method) pairs. `n_estimators` and `max_depth` size the defaults."""
+
+    estimators: Sequence[tuple[str, Method]] | None = None
+    _: KW_ONLY
+    n_estimators: Learners | None = None
+    max_depth: Depth | None = None
+
+    def check(self, data: Dataset, depth: int = 0) -> None:
+        super().check(data, depth)
+        if self.estimators is None:
+            return
+        if self.n_estimators or self.max_depth:
+            raise InputError(
+                f"this {self.name} names its members, so n_estimators and max_depth go on them"
+            )
+        if not 0 < len(self.estimators) == len(self.members(data).keys() - {"", "features"}):
+            raise InputError(
+                f'a {self.name} needs members, each with a name of its own other than "features"'
+            )
+
+    def members(self, data: Dataset) -> dict[str, Method]:
+        return self.defaults(data) if self.estimators is None else dict(self.estimators)
+
+    def trained(self, job: Job) -> dict[str, Fit]:
+        members = enumerate(self.members(job.data).items())
+        return {name: method.learn(job.part(key)) for key, (name, method) in members}
+
+    def defaults(self, data: Dataset) -> dict[str, Method]:
+        linear = linear_for(data)
+        return {
+            "forest": self.sized(Forest()),
+            "adaboost": self.sized(AdaBoost()),
+            linear.name: linear,
+        }
+
+    def sized(self, method: Forest | AdaBoost) -> Method:
+        count = self.n_estimators or method.n_estimators
+        return replace(method, n_estimators=count, max_depth=self.max_depth)
+
+    def require_each(self, option: str, values: object, count: int) -> None:
+        if isinstance(values, Sized) and not isinstance(values, str) and len(values) != count:
+            raise InputError(f"this {self.name} needs {count} {option}, but has {len(values)}")
+
+
+def linear_for(data: Dataset) -> Method:
+    return Logistic() if data.classes else HalfSpace()
+
+
+def seated(fits: Mapping[str, Fit], reads: Reading) -> tuple[tuple[Member, ...], dict[str, Any]]:
+    """The members, and the notes that gather theirs."""
+    members = tuple(Member(name, fit.learner, reads) for name, fit in fits.items())
+    return members, {"members": {name: dict(fit.notes) for name, fit in fits.items()}}

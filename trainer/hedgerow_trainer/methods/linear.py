@@ -1,0 +1,75 @@
+"""Linear learners. They scale, impute and one-hot encode inside the model."""
+
+from dataclasses import KW_ONLY
+from functools import partial
+
+import numpy as np
+
+from hedgerow.arrays import Array, Floats
+from hedgerow.model import IDENTITY, SOFTMAX
+from hedgerow_trainer.learning.calibration import calibrated
+from hedgerow_trainer.learning.jobs import Fit, Job
+from hedgerow_trainer.learning.options import Positive, Weight
+from hedgerow_trainer.learning.terms import Terms, one_blas_thread
+from hedgerow_trainer.methods.method import CLASSIFYING, Method, options
+
+_CALIBRATING_ROWS = 2_000  # Enough to fix one parameter.
+
+
+@options
+class HalfSpace(Method):
+    """Weighted least squares on targets of -1 and +1. For numbers, that is ridge regression."""
+
+    name = "half-space"
+    alpha: Weight = 1.0
+
+    def learn(self, job: Job) -> Fit:
+        data, rows = job.data, job.rows
+        truths, weights = data.y[rows], job.weights[rows]
+        named = np.arange(data.classes)[-data.width :]
+        targets = 2.0 * (truths[:, None] == named) - 1 if data.classes else truths[:, None]
+        link = SOFTMAX if data.classes else IDENTITY
+        with one_blas_thread():
+            terms = Terms(data, rows, weights)
+            found = terms.least_squares(targets, self.alpha)
+            if data.classes and job.reads == "probabilities":
+                some = job.random().permutation(len(rows))[:_CALIBRATING_ROWS]
+                link = calibrated(terms.scores(found)[some], truths[some], weights[some])
+            return Fit(terms.linear(found, link))
+
+
+@options
+class Logistic(Method):
+    """Multinomial logistic regression. A smaller `C` regularises more."""
+
+    name = "logistic"
+    tasks = CLASSIFYING
+    _: KW_ONLY
+    C: Positive = 1.0
+
+    def learn(self, job: Job) -> Fit:
+        data, rows = job.data, job.rows
+        loss = _two_class_loss if data.classes == 2 else _log_loss
+        with one_blas_thread():
+            terms = Terms(data, rows, job.weights[rows])
+            weighted = partial(loss, data.y[rows], terms.weights)
+            found = terms.minimise(weighted, data.width, 1 / self.C, 0.2 / data.classes)
+            return Fit(terms.linear(found, SOFTMAX))
+
+
+def _two_class_loss(truths: Array, weights: Floats, scores: Floats) -> tuple[float, Floats]:
+    score = scores[:, 0]
+    small = np.exp(-np.abs(score))
+    losses = np.log1p(small) + np.maximum(score, 0) - truths * score
+    positive = 0.5 + np.copysign(1 / (1 + small) - 0.5, score)
+    return float(weights @ losses), (weights * (positive - truths))[:, None]
+
+
+def _log_loss(truths: Array, weights: Floats, scores: Floats) -> tuple[float, Floats]:
+    true = np.arange(len(truths)), truths
+    scores -= scores.max(axis=1, keepdims=True)
+    slopes = np.exp(scores)
+    totals = np.einsum("ij->i", slopes)
+    slopes *= (weights / totals)[:, None]
+    slopes[true] -= weights
+    return float(weights @ (np.log(totals) - scores[true])), slopes
