@@ -58,7 +58,7 @@ def _app() -> App:
         help="Train ensembles and serve them, with each weak learner's exact share.",
         version=__version__,
         help_format="plaintext",
-        default_parameter=Parameter(negative=()),
+        default_parameter=Parameter(negative=(), show_default=_shown_default),
         print_error=False,
         exit_on_error=False,
         suppress_keyboard_interrupt=False,
@@ -67,6 +67,10 @@ def _app() -> App:
     for order, (name, summary) in enumerate(_COMMANDS.items()):
         app.command(f"hedgerow_cli.commands.{name}:{name}", name, help=summary, sort_key=order)
     return app
+
+
+def _shown_default(value: object) -> str | None:
+    return str(value) if isinstance(value, str | int | float) and value is not False else None
 
 
 def _fail(message: str, code: int = FAILED) -> int:

@@ -1,5 +1,6 @@
 """What several commands take: a table, and a model that is either a path or a server's."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from hedgerow.prediction import Prediction
 from hedgerow_trainer.reading import AS_FOUND, Options
 
 __all__ = ["AS_FOUND", "Data", "ModelVersion", "Opened", "Reading", "Server", "open_model"]
+
+_TLS = "tls://"
+_TLS_PARTS = ("ca", "cert", "key")
 
 Data = Annotated[
     str,
@@ -49,9 +53,12 @@ def open_model(model: str, server: str | None, version: int | None) -> Iterator[
         yield Opened(local.name, local.version, local.model.schema, local.predict)
         return
 
-    from hedgerow_client import Client
+    from hedgerow_client import Client, Tls
 
-    with Client(server) as client:
+    files = {part: os.environ.get(f"HEDGEROW_CLIENT_TLS_{part.upper()}") for part in _TLS_PARTS}
+    tls = Tls(**files) if server.startswith(_TLS) or any(files.values()) else False
+    token = os.environ.get("HEDGEROW_CLIENT_TOKEN")
+    with Client(server.removeprefix(_TLS), tls=tls, token=token) as client:
         served = client.describe(model, version=version)
         # Every call names the version, so that a new one cannot take over midway through a file.
         predict = partial(client.predict, model, version=served.version)

@@ -35,7 +35,7 @@ def cut(whole: Prediction, start: int, stop: int) -> Prediction:
 
 
 def join(parts: Sequence[Prediction]) -> Prediction:
-    """One prediction for the rows of all `parts`, which came from one model and the same options."""
+    """One prediction for the rows of all `parts`, which share one model and the same options."""
     if len(parts) == 1:
         return parts[0]
     starts = np.cumsum([0, *map(len, parts[:-1])])

@@ -13,10 +13,13 @@ from numba.core import event
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
+_COMMON: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINED = _COMMON | {"no_cpython_wrapper": True, "forceinline": True}
+
 
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls."""
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled: Any = numba.njit(nogil=True, **_COMMON)(function)
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled.enable_caching()
     return cast(_Function, compiled)
@@ -24,8 +27,12 @@ def kernel(function: _Function) -> _Function:
 
 def helper(function: _Function) -> _Function:
     """Compile a function that only kernels call. It is cached as a part of each of them."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(_Function, numba.njit(error_model="numpy", **options)(function))
+    return cast(_Function, numba.njit(**_INLINED)(function))
+
+
+def bare(function: _Function) -> _Function:
+    """A helper that neither makes nor returns an array, and so need not count references."""
+    return cast(_Function, numba.njit(_nrt=False, **_INLINED)(function))
 
 
 class _Notice(event.Listener):

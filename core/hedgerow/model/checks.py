@@ -1,7 +1,6 @@
 """Everything that must hold of a model before a kernel, which checks nothing, may run it."""
 
 from itertools import pairwise
-from math import isfinite
 
 import numpy as np
 
@@ -73,9 +72,8 @@ class _Checker:
     def link(self, link: Link) -> None:
         fits = (link.kind in ("shares", "softmax")) == (self.classes > 0)
         _require(fits, f"the {link.kind} link does not fit its target")
-        _require(
-            isfinite(link.temperature) and link.temperature > 0, "a temperature is not positive"
-        )
+        _require(0 < link.temperature < np.inf, "a temperature is not positive")
+        _require(link.kind == "softmax" or link.temperature == 1, "only softmax has a temperature")
 
     def shape(self, tree: Tree) -> None:
         _require(tree.kinds.ndim == 1 and (tree.kinds <= HALF_SPACE).all(), "a node is of no kind")
@@ -163,7 +161,9 @@ class _Checker:
         _finite(vote.bias, (self.width,), "a vote's bias")
         if vote.gate is not None:
             _require(vote.gate.link.kind == "softmax", "a gate needs the softmax link")
-            _require(0 < vote.gate.link.temperature < np.inf, "a temperature is not positive")
+            _require(
+                0 < vote.gate.link.temperature < np.inf, "a gate's temperature is not positive"
+            )
             self.linear(vote.gate, len(vote.members))
         if vote.link.kind == "shares":
             totals = vote.weights.sum() if vote.gate is None else vote.weights

@@ -67,14 +67,15 @@ class Tree:
             depth, last = depth + 1, deeper
         return depth
 
-    def leaf_scores(self, classes: int) -> Floats:
-        """Each leaf's scores, as leaves x scores. `classes` is 0 for regression."""
-        scores = np.zeros((len(self.leaves), classes if classes > 2 else 1))
-        named = self.leaves < 0
+    def leaf_scores(self, classes: int, leaves: Ints | None = None) -> Floats:
+        """The scores of each leaf, or of the given leaf indices. `classes` is 0 for regression."""
+        leaves = self.leaves if leaves is None else leaves
+        scores = np.zeros((len(leaves), classes if classes > 2 else 1))
+        named = leaves < 0
         if classes == 2:
-            scores[named, 0] = 2.0 * ~self.leaves[named] - 1
+            scores[named, 0] = 2.0 * ~leaves[named] - 1
         else:
-            scores[named, ~self.leaves[named]] = 1
+            scores[named, ~leaves[named]] = 1
         columns = slice(None) if self.column is None else slice(self.column, self.column + 1)
-        scores[~named, columns] = self.values[self.leaves[~named]]
+        scores[~named, columns] = self.values[leaves[~named]]
         return scores

@@ -1,4 +1,4 @@
-"""What one value means in a feature of each kind. A reader raises ValueError if it means nothing."""
+"""What one value means in a feature of each kind. If nothing, its reader raises ValueError."""
 
 from collections.abc import Callable, Sized
 from datetime import date, datetime

@@ -64,7 +64,8 @@ class Encoder:
         if table.width != len(self._names):
             names = ", ".join(map(quoted, self._names[:12])) + ", ..." * (len(self._names) > 12)
             raise InputError(
-                f"the rows have {table.width} columns, but the model takes {len(self._names)}: {names}"
+                f"the rows have {table.width} columns, "
+                f"but the model takes {len(self._names)}: {names}"
             )
         return range(table.width)
 

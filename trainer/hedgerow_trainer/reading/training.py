@@ -102,9 +102,8 @@ class _Plan:
             if reason and len(columns) - len({self.target, self.weight} - {None}) > 1:
                 del columns[at]
                 name = self.sheet.names[at]
-                notes.append(
-                    f"Left out {quoted(name)}: {reason}. To use it, pass --keep {shlex.quote(name)}."
-                )
+                option = f"--keep {shlex.quote(name)}"
+                notes.append(f"Left out {quoted(name)}: {reason}. To use it, pass {option}.")
         if not self._features(columns):
             raise self.sheet.absent("there is no column to learn from, besides the target")
         return notes + [note for at in columns for note in self._doubts(at, columns)]

@@ -92,7 +92,7 @@ class _Text:
         except csv.Error as error:
             problem = "a quote opens here and does not close properly"
             if "limit" in str(error):
-                problem = f"a cell is past the limit of {MAX_CELL:,} characters, or lacks its closing quote"
+                problem = f"a cell or an open quote runs past the limit of {MAX_CELL:,} characters"
             raise LineError(self.source.label, line, problem) from None
 
     def _finish(self, block: str, stream: IO[str], line: int) -> tuple[list[Record], int]:

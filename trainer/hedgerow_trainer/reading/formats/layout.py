@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -81,10 +81,10 @@ def find_layout(
     check_width(label, max(len(record.cells) for record in head))
     usual = sorted(record.filled for record in head)[len(head) // 2]
     candidates = [record for record in head if 2 * record.filled > usual]
-    header = None if options.header == "no" else _find_header(candidates, expected)
+    header = _named_header(candidates, expected) or _apparent_header(candidates)
     if header is None and options.header == "yes":
         header = candidates[0]
-    if header is None:
+    if header is None or options.header == "no":
         width = _usual_width(head)
         first = next(record for record in head if len(record.cells) >= width - 1)
         return Layout(label, unit, [""] * width, first.line)
@@ -95,38 +95,42 @@ def find_layout(
     return Layout(label, unit, _aligned(header.cells, body), first_line)
 
 
-def _find_header(records: Sequence[Record], expected: Collection[str]) -> Record | None:
+def _named_header(records: Sequence[Record], expected: Collection[str]) -> Record | None:
+    """The record that has the most of the expected names. One alone could be a value."""
     wanted = {tidy(name).casefold() for name in expected if not name.isdigit()}
-    named = [len(wanted & {tidy(cell).casefold() for cell in each.cells}) for each in records]
-    if any(named):
-        return records[named.index(max(named))]
+    counts = [len(wanted & {tidy(cell).casefold() for cell in each.cells}) for each in records]
+    best = counts.index(max(counts))
+    fullest = all(above.filled < records[best].filled for above in records[:best])
+    return records[best] if counts[best] > 1 or (counts[best] and fullest) else None
+
+
+def _apparent_header(records: Sequence[Record]) -> Record | None:
+    """The record that has the most words above columns of figures, before the data begins."""
     body = records[len(records) // 2 :]
-    columns = [
-        [each.cells[at] for each in body if at < len(each.cells)]
-        for at in range(_usual_width(body))
-    ]
+    width = _usual_width(body)
+    columns = zip_longest(*(record.cells for record in body), fillvalue="")
     figures = {at for at, column in enumerate(columns) if _mostly_figures(column)}
-    best, most = None, 0
+    best, most = None, len(figures) // 3
     for record in records:
         words = sum(_is_word(cell) for at, cell in enumerate(record.cells) if at in figures)
         if words > most:
             best, most = record, words
-        elif not words and record.filled > min(2, len(columns) - 1):
-            break  # The data has begun.
+        elif not words and record.filled > min(2, width - 1):
+            break
     return best or (records[0] if _stands_apart(records, figures) else None)
 
 
 def _stands_apart(records: Sequence[Record], figures: set[int]) -> bool:
-    """Whether the first record is a header, although it has no word above any figures."""
+    """Whether the first record's words never recur, and any numbers count up, as years do."""
     first, *rest = (record.cells for record in records)
-    numbers = [cell.strip() for at, cell in enumerate(first) if at in figures]
-    counting = len(numbers) > 2 and all(map(str.isdecimal, numbers))
-    if numbers and not (counting and all(int(b) - int(a) == 1 for a, b in pairwise(numbers))):
+    words = {at: cell for at, cell in enumerate(first) if _is_word(cell)}
+    if any(row[at : at + 1] == [cell] for row in rest for at, cell in words.items()):
         return False
-    words = [(at, cell) for at, cell in enumerate(first) if at not in figures and cell.strip()]
-    return not any(row[at : at + 1] == [cell] for row in rest for at, cell in words) and bool(
-        words or first[0] == "0"
-    )
+    numbers = [cell.strip() for at, cell in enumerate(first) if at in figures and at not in words]
+    if len(numbers) > 2 and all(re.fullmatch("[0-9]{1,4}", number) for number in numbers):
+        counting = all(int(b) - int(a) == 1 for a, b in pairwise(numbers))
+        return counting and (numbers[0] == "0" or len(numbers[0]) == 4)
+    return bool(words) and not numbers
 
 
 def _aligned(names: list[str], body: Sequence[Record]) -> list[str]:

@@ -7,9 +7,10 @@ from zipfile import ZipFile, is_zipfile
 from python_calamine import (
     CalamineError,
     CalamineSheet,
-    CalamineWorkbook,
+    CellError,
     SheetTypeEnum,
     SheetVisibleEnum,
+    load_workbook,
 )
 
 from hedgerow.errors import InputError, quoted
@@ -26,8 +27,8 @@ def workbook_sheet(source: Source, options: Options, expected: Collection[str]) 
     page = _choose(source, options.sheet)
 
     def records(first: int = 1) -> Iterator[Record]:
-        rows = islice(enumerate(page.iter_rows(), 1), first - 1, None)
-        return (Record(number, list(map(spell, row))) for number, row in rows)
+        rows = islice(enumerate(page.iter_rows(preserve_errors=True), 1), first - 1, None)
+        return (Record(number, list(map(_text, row))) for number, row in rows)
 
     def batches(first: int) -> Iterator[Batch]:
         rest = records(first)
@@ -39,20 +40,23 @@ def workbook_sheet(source: Source, options: Options, expected: Collection[str]) 
     return Sheet(source.label, layout.header, lambda: layout.batches(batches), "row")
 
 
+def _text(cell: object) -> str:
+    return cell.value if isinstance(cell, CellError) else spell(cell)
+
+
 def _choose(source: Source, name: str | None) -> CalamineSheet:
     """The sheet of that name, or else the only visible one that holds anything."""
     _check_size(source)
     try:
-        with source.binary() as stream, CalamineWorkbook.from_filelike(stream) as book:
-            if name in book.sheet_names:
-                pages = [book.get_sheet_by_name(str(name))]
-            else:
-                pages = [
-                    book.get_sheet_by_name(each.name)
-                    for each in book.sheets_metadata
-                    if (each.typ, each.visible)
-                    == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-                ]
+        with source.binary() as stream, load_workbook(stream) as book:
+            shown = SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible
+            titles = [
+                each.name for each in book.sheets_metadata if (each.typ, each.visible) == shown
+            ]
+            pages = [
+                book.get_sheet_by_name(title, load_merged_cells=False)
+                for title in ([name] if name in book.sheet_names else titles)
+            ]
     except CalamineError as error:
         raise InputError(f"{source.label} cannot be read as a workbook: {error}") from None
     pages = [page for page in pages if page.height]

@@ -5,11 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hedgerow.arrays import Array, Floats
 from hedgerow.model import Kind
 from hedgerow.rows import Column, Texts, Times, spell
-from hedgerow_trainer.reading.meaning.cells import NULLS, Notation, holds, present
+from hedgerow_trainer.reading.meaning.cells import NULLS, Notation, holds, present, unpadded
 from hedgerow_trainer.reading.meaning.columns import ColumnReader, Measured
 from hedgerow_trainer.reading.meaning.numbers import NUMBERS
 
@@ -102,14 +103,13 @@ def _measured(
     mixed = any(np.isfinite(notation.parse(odd, choice)).all() for choice in notation.choices)
     if not (required or few or varied or mixed):
         return None
-    others = "its other" if len(strays) == 1 else f"like {len(strays) - 1:,} more, but the other"
-    raise reader.stray(
-        cells,
-        lines,
-        strays[0],
-        f"{'but ' * (len(strays) == 1)}{others} {len(sound):,} values are {notation.noun}. Fix the cell, or pass "
-        f"{missing_option(odd[0].as_py())} or --category {shlex.quote(reader.name)}.",
-    )
+    rest = f"{len(sound):,} values are {notation.noun}"
+    if len(strays) == 1:
+        found = f"but its other {rest}"
+    else:
+        found = f"the first of {len(strays):,} stray cells; its other {rest}"
+    options = f"{missing_option(odd[0].as_py())} or --category {shlex.quote(reader.name)}"
+    raise reader.stray(cells, lines, strays[0], f"{found}. Fix the cell, or pass {options}.")
 
 
 def missing_option(cell: str) -> str:
@@ -119,12 +119,17 @@ def missing_option(cell: str) -> str:
 
 def _are_codes(reader: ColumnReader, cells: pa.Array, values: Floats) -> bool:
     """Whether whole numbers are really names: 007, or too long for a float to tell apart."""
-    if pa.types.is_floating(cells.type) or (values % 1 > 0).any():
+    if pa.types.is_floating(cells.type) or (values > np.floor(values)).any():
         return False
     text = reader.text(cells)
-    if (np.abs(values) > 2**53).any():
+    if (np.abs(values) >= 2**53).any():
         return len(present(text).drop_null().unique()) > len(np.unique(values[~np.isnan(values)]))
-    return pa.types.is_string(cells.type) and holds(text, r"^\s*0\d+\s*$")
+    return pa.types.is_string(cells.type) and _has_leading_zeros(text)
+
+
+def _has_leading_zeros(cells: pa.Array) -> bool:
+    cells = unpadded(cells)
+    return holds(cells.filter(pc.starts_with(cells, "0")).unique(), r"^0\d+$")
 
 
 def _needs_spelling(

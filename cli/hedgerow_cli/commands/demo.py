@@ -1,0 +1,174 @@
+"""`hedgerow demo`: the whole path from a table to a served, explained prediction."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from hedgerow import HedgerowError, storage
+from hedgerow.model import Model
+from hedgerow.rows import Rows
+from hedgerow_cli.inputs import open_model
+from hedgerow_cli.progress import progress
+from hedgerow_cli.terminal import grid, show
+from hedgerow_trainer.reading import Roles, TrainingTable, read_row, read_training
+
+_METHODS = ("forest", "adaboost", "stack")
+_EXPLAINED = "stack"
+_ROW = 300
+_CALLS = 200  # to each model
+_DURATION = "hedgerow_request_duration_seconds"
+
+
+class _Addresses(NamedTuple):
+    grpc: str
+    http: str
+
+
+def demo(*, keep: Path | None = None) -> None:
+    """Train, serve and explain three ensembles on a bundled table.
+
+    Args:
+        keep: Leave penguins.csv and the models in this folder.
+    """
+    # So that the server is stopped however this process is asked to end.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with TemporaryDirectory(prefix="hedgerow-") as scratch:
+            _run(Path(scratch))
+            if keep is not None:
+                _keep(Path(scratch), keep)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    _invite(keep)
+
+
+def _run(folder: Path) -> None:
+    from hedgerow_cli.explanation import explanation
+
+    data = folder / "penguins.csv"
+    data.write_bytes((files("hedgerow_cli") / "data" / data.name).read_bytes())
+    table = read_training(str(data), Roles("species"))
+    _heading(f"1. Train three ensembles to tell the species of {len(table.examples)} penguins")
+    results = []
+    for method in _METHODS:
+        model = _train(table, method)
+        storage.save(model, folder / "models" / method)
+        figures = model.record["validation"]
+        results.append(
+            (method, figures["source"], figures["rows"], f"{1 - figures['accuracy']:.1%}")
+        )
+    show(grid(results, ("model", "measured", "rows", "error"), right=2))
+
+    row = read_row(str(data), table.schema.features, _ROW)
+    with _served(folder / "models") as addresses:
+        _heading(f"2. Serve them, and ask over gRPC about the penguin in row {_ROW}")
+        show(
+            grid(
+                [_ask(addresses.grpc, name, row) for name in _METHODS],
+                ("model", "answer", "probability"),
+                right=1,
+            )
+        )
+        _heading(f"3. Why the {_EXPLAINED} says so")
+        with open_model(_EXPLAINED, addresses.grpc, None) as opened:
+            show(explanation(opened, row))
+        _heading("4. Time spent in the server, read back from /metrics")
+        show(grid(_latencies(addresses.http), ("model", "calls", "mean", "99% within"), right=3))
+
+
+def _train(table: TrainingTable, method: str) -> Model:
+    with progress(f"Training {method}") as advance:
+        from hedgerow_trainer.training import Options, train
+
+        return train(table.examples, Options(method=method, progress=advance))
+
+
+def _ask(address: str, name: str, row: Rows) -> tuple[str, str, str]:
+    with open_model(name, address, None) as opened:
+        for _ in range(_CALLS):
+            answer = opened.predict(row)
+    assert answer.probabilities is not None
+    return name, answer.labels[0], f"{answer.probabilities.max():.3f}"
+
+
+@contextmanager
+def _served(models: Path) -> Iterator[_Addresses]:
+    """A real server, in a process of its own, on two free loopback ports."""
+    command = [sys.executable, "-P", "-m", "hedgerow_cli", "serve", str(models)]
+    command += ["--port", "0", "--http-port", "0"]
+    # Settings meant for the user's own server, such as its host or TLS, are not for this one.
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("HEDGEROW_SERVE_")}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
+        try:
+            with progress("Starting the server"):
+                addresses = _listening(server.stderr or ())
+            yield addresses
+        finally:
+            server.kill()
+
+
+def _listening(log: Iterable[str]) -> _Addresses:
+    line = ""
+    for line in log:
+        if line.startswith("{") and (entry := json.loads(line))["message"] == "Listening":
+            return _Addresses(entry["grpc"], entry["http"])
+    raise HedgerowError(f"the server did not start: {line.strip()}")
+
+
+def _latencies(address: str) -> Iterator[tuple[str, str, str, str]]:
+    with closing(HTTPConnection(address, timeout=10)) as connection:
+        connection.request("GET", "/metrics")
+        families = text_string_to_metric_families(connection.getresponse().read().decode())
+    [durations] = (family for family in families if family.name == _DURATION)
+    for name in _METHODS:
+        samples = [sample for sample in durations.samples if sample.labels["model"] == name]
+        totals = {sample.name.removeprefix(_DURATION): sample.value for sample in samples}
+        calls = totals["_count"]
+        bound = min(
+            float(sample.labels["le"])
+            for sample in samples
+            if "le" in sample.labels and sample.value >= 0.99 * calls
+        )
+        yield (
+            name,
+            f"{calls:.0f}",
+            f"{totals['_sum'] / calls * 1e3:.2f} ms",
+            f"{bound * 1e3:.2f} ms",
+        )
+
+
+def _keep(scratch: Path, folder: Path) -> None:
+    """Copy the table and the models, without replacing anything of the user's."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "penguins.csv").exists():
+        shutil.copy(scratch / "penguins.csv", folder)
+    for method in _METHODS:
+        model = storage.read(storage.locate(scratch / "models" / method).file).model
+        storage.save(model, folder / "models" / method)
+
+
+def _invite(kept: Path | None) -> None:
+    if kept is not None:
+        show()
+        show(f"The table is {kept / 'penguins.csv'}, and the models are in {kept / 'models'}.")
+    _heading("Now on your own file")
+    show("  hedgerow train data.csv --target COLUMN --out models/mine")
+    show("  hedgerow serve models")
+    show("  hedgerow explain mine data.csv --row 1 --server localhost:8081")
+
+
+def _heading(text: str) -> None:
+    show()
+    show(text, "bold cyan")

@@ -1,0 +1,151 @@
+"""Each feature's share of the scores.
+
+Shapley values are linear, so they pass exactly through whatever adds up its members' scores. Where
+a parent reads anything else of an ensemble or a linear learner, no exact answer exists.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from hedgerow.arrays import Floats
+from hedgerow.engine.kernels.shapley import add_shapley, empty_path
+from hedgerow.engine.links import read
+from hedgerow.engine.scorers import LinearScorer, TreeScorer
+from hedgerow.engine.scorers.grove import Seat, tabulate
+from hedgerow.errors import InputError, quoted
+from hedgerow.model import Learner, Linear, Member, Schema, Stack, Tree, Vote
+from hedgerow.model.tree import HALF_SPACE, LEAF
+
+_BLOCK = 32  # rows that go through a tree together
+_ADDITIVE = {("probabilities", "shares"), ("label", "identity")}  # as are any link's scores
+
+
+class Attributor(NamedTuple):
+    values: Callable[[Floats], Floats]  # rows x features x scores
+    baseline: Floats
+    cost: int  # about how many nanoseconds a row takes
+
+
+def attributor_for(learner: Learner, schema: Schema) -> Attributor:
+    """Raises InputError, with the reason, if the learner has no exact attributions."""
+    match learner:
+        case Tree():
+            return _trees([Seat(0, TreeScorer(learner, schema), "scores", 1.0)], schema)
+        case Linear():
+            return _linear(learner, schema)
+        case Vote(gate=None):
+            return _vote(learner, schema)
+        case Vote():
+            raise _inexact("a vote with adaptive weights")
+        case Stack(combiner=Linear() as combiner):
+            return _stack(learner, combiner, schema)
+        case Stack():
+            raise _inexact("a stack whose combiner is not linear")
+    raise _inexact(f"a {type(learner).__name__.lower()}")
+
+
+def _inexact(what: str) -> InputError:
+    return InputError(f"{what} has no exact attributions by feature; ask for a breakdown instead")
+
+
+def _trees(seats: Sequence[Seat], schema: Schema) -> Attributor:
+    trees, features = [seat.scorer.tree for seat in seats], len(schema.features)
+    outcomes, _, _, splits = tabulate(seats)
+    if (splits.kinds == HALF_SPACE).any():
+        raise _inexact("an oblique tree")
+    shares, depth = [_child_shares(tree) for tree in trees], max(tree.depth for tree in trees)
+    roots, masses = np.polynomial.legendre.leggauss(4 * max(1, -(-min(depth, features) // 8)))
+    rule, by_split = ((roots + 1) / 2, masses / 2), np.concatenate(shares)
+
+    def values(x: Floats) -> Floats:
+        out = np.zeros((len(x), features, schema.target.width))
+        path = empty_path(depth, min(len(x), _BLOCK), features, *rule)
+        for start in range(0, len(x), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            add_shapley(splits, by_split, outcomes, *rule, path, x[rows], out[rows])
+        return out
+
+    baseline = np.sum([_mean(*pair) for pair in zip(seats, shares, strict=True)], axis=0)
+    return Attributor(values, baseline, len(by_split) * (10 + 2 * min(depth, features)))
+
+
+def _child_shares(tree: Tree) -> Floats:
+    """Splits x 2: the parts of each split's weight that went left and right, or halves of none."""
+    pairs = tree.weights[1:].reshape(-1, 2)
+    totals = pairs.sum(axis=1, keepdims=True)
+    return np.divide(pairs, totals, out=np.full_like(pairs, 0.5), where=totals > 0)
+
+
+def _mean(seat: Seat, shares: Floats) -> Floats:
+    """The tree's contribution, averaged over its leaves by the share that reaches each."""
+    kinds = seat.scorer.tree.kinds
+    reach, parents = np.append(1.0, shares), np.append(0, np.flatnonzero(kinds != LEAF).repeat(2))
+    while parents.any():  # Each pass doubles the stretch of the path that `reach` covers.
+        reach, parents = reach * reach[parents], parents[parents]
+    scores, which = seat.scorer.outcomes()
+    masses = np.bincount(which, reach[kinds == LEAF])
+    return seat.weight * (masses[:, None] * read(scores, seat.scorer.link, seat.reads)).sum(axis=0)
+
+
+def _linear(linear: Linear, schema: Schema) -> Attributor:
+    scorer, count = LinearScorer(linear, schema), len(schema.features)
+    means = np.add.reduceat(linear.means[:, None] * linear.coefficients, scorer.offsets[:-1])
+    apart = np.arange(count, dtype=np.int32)
+    baseline = linear.intercept + means.sum(axis=0)
+    return Attributor(lambda x: scorer.parts(x, apart, count) - means, baseline, means.size)
+
+
+def _member(member: Member, schema: Schema) -> Attributor:
+    learner = member.learner
+    if isinstance(learner, Tree):
+        return _trees([Seat(0, TreeScorer(learner, schema), member.reads, 1.0)], schema)
+    if member.reads != "scores" and (member.reads, learner.link.kind) not in _ADDITIVE:
+        raise _inexact(f"an ensemble that reads the {member.reads} of {quoted(member.name)}")
+    return attributor_for(learner, schema)
+
+
+def _vote(vote: Vote, schema: Schema) -> Attributor:
+    seats, parts = [], []
+    for member, weight in zip(vote.members, vote.weights, strict=True):
+        if isinstance(member.learner, Tree):
+            seats.append(Seat(0, TreeScorer(member.learner, schema), member.reads, weight))
+        else:
+            parts.append(_scaled(_member(member, schema), weight))
+    return _sum(parts + ([_trees(seats, schema)] if seats else []), vote.bias)
+
+
+def _stack(stack: Stack, combiner: Linear, schema: Schema) -> Attributor:
+    width = schema.target.width
+    own = 2 * width * len(stack.members)  # A reading is never missing: only its value counts.
+    mixes = combiner.coefficients[1:own:2].reshape(-1, width, width)
+    parts = [
+        _mixed(_member(each, schema), mix) for each, mix in zip(stack.members, mixes, strict=True)
+    ]
+    if stack.passthrough:
+        direct = Linear(
+            combiner.coefficients[own:], np.zeros(width), combiner.means[own:], combiner.link
+        )
+        parts.append(_linear(direct, schema))
+    return _sum(parts, combiner.intercept)
+
+
+def _scaled(part: Attributor, weight: float) -> Attributor:
+    return Attributor(lambda x: weight * part.values(x), weight * part.baseline, part.cost)
+
+
+def _mixed(part: Attributor, mix: Floats) -> Attributor:
+    def times_mix(values: Floats) -> Floats:  # in a fixed order, which BLAS would not promise
+        return reduce(np.add, (values[..., k, None] * row for k, row in enumerate(mix)))
+
+    return Attributor(lambda x: times_mix(part.values(x)), times_mix(part.baseline), part.cost)
+
+
+def _sum(parts: Sequence[Attributor], bias: Floats) -> Attributor:
+    return Attributor(
+        lambda x: reduce(np.add, (part.values(x) for part in parts)),
+        reduce(np.add, (part.baseline for part in parts), bias),
+        sum(part.cost for part in parts),
+    )

@@ -1,0 +1,166 @@
+"""A model and the engine derived from it."""
+
+from contextlib import suppress
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from hedgerow import batches, storage
+from hedgerow.arrays import Array, Floats
+from hedgerow.engine import threads as threading
+from hedgerow.engine.attribution import Attributor, attributor_for
+from hedgerow.engine.kernels.decide import has_infinity, is_finite
+from hedgerow.engine.scorers import Ask, scorer_for
+from hedgerow.engine.sizes import Sizes
+from hedgerow.errors import InputError, quoted
+from hedgerow.model import Model
+from hedgerow.prediction import Attributions, Prediction
+from hedgerow.rows import Encoded, Encoder, Rows
+
+_WORTH_A_THREAD = 250_000  # nanoseconds of work
+_SPAN_ROWS = 4096
+_SPAN_BYTES = 2**26  # of the whole breakdown from which a span's top is cut
+
+
+class Predictor:
+    """Answers for rows. It never changes, so any number of threads may share it."""
+
+    def __init__(
+        self, model: Model, name: str = "", version: int = 0, fingerprint: str = ""
+    ) -> None:
+        self.model, self.name, self.version, self.fingerprint = model, name, version, fingerprint
+        self.encode = Encoder(model.schema.features).__call__
+        with np.errstate(all="ignore"):  # Scores that overflow are refused when a row meets them.
+            self._scorer = scorer_for(model.root, model.schema)
+        self._sizes = Sizes(model)
+        self._span = int(np.clip(_SPAN_BYTES // self.answer_bytes(breakdown=True), 64, _SPAN_ROWS))
+
+    @classmethod
+    def open(cls, path: str | PathLike[str], version: int | None = None) -> Self:
+        location = storage.locate(path, version)
+        model, fingerprint = storage.read(location.file)
+        return cls(model, location.name, location.version, fingerprint)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Model, str, int, str]]:
+        return type(self), (self.model, self.name, self.version, self.fingerprint)
+
+    def save(self, path: str | PathLike[str], *, new_schema: bool = False) -> Path:
+        return storage.save(self.model, path, new_schema=new_schema)
+
+    def predict(
+        self,
+        rows: Rows,
+        breakdown: bool = False,
+        top: int | None = None,
+        threads: int | None = None,
+        rules: bool = False,
+        attributions: bool = False,
+    ) -> Prediction:
+        """Answer for `rows`: an array in feature order, or any table with the features' names.
+
+        `breakdown` adds each learner's share of the scores. `top` keeps only that many of the
+        largest in each row, and `rules` adds the path that each tree took; both imply it.
+        `attributions` adds each feature's share. A large batch uses up to `threads`, or all cores.
+        """
+        return self.score(self.encode(rows), breakdown, top, threads, rules, attributions)
+
+    def score(
+        self,
+        encoded: Encoded,
+        breakdown: bool = False,
+        top: int | None = None,
+        threads: int | None = None,
+        rules: bool = False,
+        attributions: bool = False,
+    ) -> Prediction:
+        """`predict`, for rows that `encode` has read."""
+        if top is not None:
+            _require_count("top", top)
+        if threads is not None:
+            _require_count("threads", threads)
+        matrix = encoded.matrix
+        ask = Ask(top, rules) if breakdown or rules or top else None
+        if len(matrix) < 2:
+            prediction = self._answer(matrix, 0, ask, attributions)
+        else:
+            prediction = self._in_spans(matrix, ask, attributions, threads or threading.available())
+        prediction.model, prediction.version = self.name, self.version
+        prediction.fingerprint, prediction.warnings = self.fingerprint, encoded.warnings
+        return prediction
+
+    def warm(self) -> None:
+        """Run every kernel that this model can need, so that no later call waits for one."""
+        rows = Encoded(np.zeros((2, len(self.model.schema.features))))
+        for options in {}, {"top": 1, "rules": True}, {"attributions": True}:
+            with suppress(InputError):  # It has no attributions, or these rows overflow.
+                self.score(rows, **options)
+
+    def answer_bytes(
+        self,
+        breakdown: bool = False,
+        top: int | None = None,
+        rules: bool = False,
+        attributions: bool = False,
+    ) -> int:
+        """About how many bytes each row adds to the answer."""
+        ask = Ask(top, rules) if breakdown or rules or top else None
+        return self._sizes.row_bytes(ask, attributions)
+
+    @property
+    def attribution_cost(self) -> int:
+        """About how many steps, of a nanosecond or so, one row's attributions take."""
+        return self._attributor.cost
+
+    @cached_property
+    def _attributor(self) -> Attributor:
+        return attributor_for(self.model.root, self.model.schema)
+
+    def _in_spans(
+        self, matrix: Array, ask: Ask | None, attributions: bool, threads: int
+    ) -> Prediction:
+        """Share the rows among threads, in spans that bound the memory in use at one time."""
+        rows, cost = len(matrix), self._scorer.cost + (attributions and self.attribution_cost)
+        threads = max(1, min(threads, int(rows * cost // _WORTH_A_THREAD)))
+        longest = rows if ask and not ask.top else self._span
+        if threads == 1 and rows <= longest:
+            return self._answer(matrix, 0, ask, attributions)
+        size = -(-rows // (threads * -(-rows // (threads * longest))))
+
+        def answer(start: int) -> Prediction:
+            return self._answer(matrix[start : start + size], start, ask, attributions)
+
+        return batches.join(threading.share(answer, range(0, rows, size), threads))
+
+    def _answer(self, matrix: Array, start: int, ask: Ask | None, attributions: bool) -> Prediction:
+        x = np.array(matrix, np.float64, order="C")
+        if has_infinity(x):
+            raise self._infinite(x, start)
+        scores, breakdown = (
+            self._scorer.break_down(x, ask) if ask else (self._scorer.scores(x), None)
+        )
+        if not is_finite(scores):
+            row = start + np.argwhere(~np.isfinite(scores))[0, 0]
+            raise InputError(f"row {row} holds values so large that its scores overflow")
+        prediction = self._scorer.answer(scores, self.model.decision)
+        prediction.breakdown = breakdown
+        if attributions:
+            values, baseline, _ = self._attributor
+            names = self.model.schema.names
+            prediction.attributions = Attributions(names, values(x), baseline.copy())
+        return prediction
+
+    def _infinite(self, x: Floats, start: int) -> InputError:
+        row, column = np.argwhere(np.isinf(x))[0]
+        name = quoted(self.model.schema.features[column].name)
+        return InputError(
+            f"column {name} holds {x[row, column]} in row {start + row}; "
+            "send a finite number, or a missing value"
+        )
+
+
+def _require_count(name: str, value: object) -> None:
+    if not isinstance(value, int | np.integer) or value < 1:
+        raise InputError(f"{name} must be a whole number from 1 up, not {value!r}")

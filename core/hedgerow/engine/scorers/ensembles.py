@@ -1,0 +1,153 @@
+"""The scorers of votes, medians, stacks and cascades."""
+
+import numpy as np
+
+from hedgerow.arrays import Array, Floats
+from hedgerow.engine import links
+from hedgerow.engine.kernels.decide import add_up
+from hedgerow.engine.scorers.base import Ask, Factory, Scorer
+from hedgerow.engine.scorers.panel import Panel, Poll, consult
+from hedgerow.engine.scorers.weak import LinearScorer
+from hedgerow.model import Cascade, Link, Median, Schema, Stack, Vote, combiner_schema
+from hedgerow.prediction import Breakdown, Prediction
+
+
+class VoteScorer(Scorer):
+    def __init__(self, vote: Vote, schema: Schema, make: Factory) -> None:
+        super().__init__(vote.link, schema)
+        self._gate = vote.gate and LinearScorer(vote.gate, schema)
+        self._panel = Panel(vote.members, schema, make, vote.weights, vote.bias)
+        self._weights, self._bias = vote.weights, self._panel.rounded(vote.bias)
+        self._biased = bool(self._bias.any())
+        self.cost = self._panel.cost
+        if vote.link.kind == "shares" and not self._gate:
+            # Rounded weights sum to nearly 1. Dividing by their true sum makes 30 of 100 just 0.3.
+            self.link = Link("shares", float(self._panel.rounded(vote.weights).sum()))
+
+    def scores(self, x: Floats) -> Floats:
+        if self._gate:
+            return self._poll(x, None)[0]
+        scores = np.zeros((len(x), self.width))
+        self._panel.add(x, scores)
+        if self._biased:
+            scores += self._bias
+        return scores
+
+    def break_down(self, x: Floats, ask: Ask) -> tuple[Floats, Breakdown]:
+        scores, weights, (contributions, votes, nested) = self._poll(x, ask)
+        names, bias = self._panel.names, self._bias.copy()
+        breakdown = Breakdown(names, votes, weights, contributions, bias, nested)
+        return self._finish(x, scores, breakdown, self._panel.scorers, ask)
+
+    def _poll(self, x: Floats, ask: Ask | None) -> tuple[Floats, Floats, Poll]:
+        scores = np.zeros((len(x), self.width))
+        poll = self._panel.poll(x, ask, None if self._gate else scores)
+        weights = np.broadcast_to(self._weights, poll.votes.shape)
+        if self._gate and len(self._weights) > 1:
+            shares = links.probabilities(self._gate.scores(x), self._gate.link)
+            weights = weights * shares
+            np.multiply(poll.contributions, shares[:, :, None], out=poll.contributions)
+        if self._gate:
+            add_up(poll.contributions, scores)
+        return scores + self._bias, weights, poll
+
+
+class MedianScorer(Scorer):
+    def __init__(self, median: Median, schema: Schema, make: Factory) -> None:
+        super().__init__(median.link, schema)
+        self._panel, self._weights = Panel(median.members, schema, make), median.weights
+        self.cost = self._panel.cost + 20 * len(median.members)
+
+    def scores(self, x: Floats) -> Floats:
+        readings = self._panel.poll(x).contributions
+        return readings[self._middle(readings)]
+
+    def break_down(self, x: Floats, ask: Ask) -> tuple[Floats, Breakdown]:
+        readings, votes, nested = self._panel.poll(x, ask)
+        middle, contributions = self._middle(readings), np.zeros_like(readings)
+        contributions[middle] = scores = readings[middle]
+        weights = np.broadcast_to(self._weights, votes.shape)
+        breakdown = Breakdown(self._panel.names, votes, weights, contributions, np.zeros(1), nested)
+        return self._finish(x, scores, breakdown, self._panel.scorers, ask)
+
+    def _middle(self, readings: Floats) -> tuple[Array, Array]:
+        rows, order = np.arange(len(readings)), np.argsort(readings[:, :, 0], kind="stable")
+        running = self._weights[order].cumsum(axis=1)
+        return rows, order[rows, (running >= running[:, -1:] / 2).argmax(axis=1)]
+
+
+class StackScorer(Scorer):
+    def __init__(self, stack: Stack, schema: Schema, make: Factory) -> None:
+        self._panel, self._passthrough = Panel(stack.members, schema, make), stack.passthrough
+        inputs = combiner_schema(schema, self._panel.names, stack.passthrough)
+        self._combiner = make(stack.combiner, inputs)
+        super().__init__(self._combiner.link, schema)
+        self.cost = self._panel.cost + self._combiner.cost
+
+    def scores(self, x: Floats) -> Floats:
+        return self._combiner.scores(self._inputs(x, self._panel.poll(x)))
+
+    def break_down(self, x: Floats, ask: Ask) -> tuple[Floats, Breakdown]:
+        poll = self._panel.poll(x, ask)
+        inputs, combiner = self._inputs(x, poll), self._combiner
+        if not isinstance(combiner, LinearScorer):
+            scores, breakdown = combiner.break_down(inputs, ask)
+            own = {
+                f"combiner: {name}" if name in poll.nested else name: each
+                for name, each in breakdown.members.items()
+            }
+            breakdown.members = poll.nested | own
+            return scores, breakdown
+        names, votes = self._panel.names + ("features",) * self._passthrough, poll.votes
+        groups = np.minimum(
+            np.arange(inputs.shape[1], dtype=np.int32) // self.width, len(names) - 1
+        )
+        contributions, bias = combiner.parts(inputs, groups, len(names)), combiner.linear.intercept
+        if self._passthrough:
+            direct = contributions[:, -1] if self.classes is None else np.full((len(x), 1), -1)
+            votes = np.hstack([votes, direct], dtype=votes.dtype)
+        breakdown = Breakdown(names, votes, None, contributions, bias.copy(), poll.nested)
+        return self._finish(x, combiner.scores(inputs), breakdown, self._panel.scorers, ask)
+
+    def _inputs(self, x: Floats, poll: Poll) -> Floats:
+        readings = poll.contributions.reshape(len(x), len(self._panel.names) * self.width)
+        return np.hstack([readings, x]) if self._passthrough else readings
+
+
+class CascadeScorer(Scorer):
+    def __init__(self, cascade: Cascade, schema: Schema, make: Factory) -> None:
+        super().__init__(cascade.link, schema)
+        self._names = tuple(member.name for member in cascade.members)
+        self._stages = [make(member.learner, schema) for member in cascade.members]
+        self._thresholds = [*cascade.thresholds, -np.inf]
+        self.cost = sum(stage.cost / 2**at for at, stage in enumerate(self._stages))
+
+    def scores(self, x: Floats) -> Floats:
+        return self._run(x, None, None, {})[0]
+
+    def break_down(self, x: Floats, ask: Ask) -> tuple[Floats, Breakdown]:
+        votes = np.full((len(x), len(self._stages)), -1, np.int16)
+        breakdown = Breakdown(
+            self._names, votes, None, np.zeros((*votes.shape, self.width)), np.zeros(self.width)
+        )
+        scores, deciders = self._run(x, ask, votes, breakdown.members)
+        breakdown.contributions[np.arange(len(x)), deciders] = scores
+        return self._finish(x, scores, breakdown, self._stages, ask)
+
+    def _run(
+        self, x: Floats, ask: Ask | None, votes: Array | None, nested: dict[str, Prediction]
+    ) -> tuple[Floats, Array]:
+        """The scores, and each row's deciding stage. A stage sees only the rows still open."""
+        scores, deciders = np.empty((len(x), self.width)), np.empty(len(x), np.intp)
+        rows = np.arange(len(x))
+        for at, stage in enumerate(self._stages):
+            own = consult(stage, self._names[at], x, ask, nested, rows)
+            scores[rows], deciders[rows] = links.read(own, stage.link, "probabilities"), at
+            if votes is not None:
+                votes[rows, at] = stage.votes(own)
+            shares, classes = links.classify(own, stage.link)
+            unsure = np.flatnonzero(shares[np.arange(len(x)), classes] < self._thresholds[at])
+            if ask is None and not len(unsure):
+                break
+            x, rows = x.take(unsure, axis=0), rows[unsure]
+        return scores, deciders

@@ -1,0 +1,102 @@
+"""The trees of one ensemble, fused so that one kernel call walks them all."""
+
+from collections.abc import Sequence
+from math import frexp
+from typing import NamedTuple
+
+import numpy as np
+
+from hedgerow.arrays import Array, Floats
+from hedgerow.engine import links
+from hedgerow.engine.kernels.layout import lay_out
+from hedgerow.engine.kernels.outcomes import Outcomes, add_amounts, add_outcomes, list_outcomes
+from hedgerow.engine.kernels.ranked import walk_ranked
+from hedgerow.engine.kernels.vectors import LANES
+from hedgerow.engine.kernels.walk import Splits, gather, walk
+from hedgerow.engine.scorers.weak import TreeScorer
+from hedgerow.model import Reading
+
+
+class Seat(NamedTuple):
+    """A tree's place in its ensemble."""
+
+    member: int
+    scorer: TreeScorer
+    reads: Reading
+    weight: float
+
+
+class Grove:
+    """With a `bias`, contributions are rounded so that every sum of them and it is exact.
+
+    The grid is the finest power of two on which the largest possible sum fits float64. Their
+    order then cannot matter, which leaves the kernels free to choose it.
+    """
+
+    def __init__(self, seats: Sequence[Seat], bias: Floats | None) -> None:
+        schema, trees = seats[0].scorer.schema, [seat.scorer.tree for seat in seats]
+        (amounts, slots, vectors), self._answers, bound, splits = tabulate(seats)
+        self._step = None if bias is None else _grid(bound + np.abs(bias).max())
+        self._outcomes = Outcomes(self.rounded(amounts), slots, self.rounded(vectors))
+        self._members = np.array([seat.member for seat in seats], np.uint32)
+        self._ranked = lay_out(trees, splits, schema.features, len(amounts))
+        self._splits = None if self._ranked else splits
+
+        # Deep trees repay a large block, since each is fetched once for it. Else it should fit L2.
+        steps = np.log2(1 + len(splits.kinds) / len(trees))
+        pairs = 2**21 if steps > 8 else 2**15
+        columns = len(self._ranked.columns) if self._ranked else 1
+        self._block = LANES * int(np.clip(min(pairs / len(trees), 2**22 / columns) / LANES, 2, 32))
+        self.cost = float(len(trees) * (1 + steps**2 / 8))
+
+    def rounded(self, values: Floats) -> Floats:
+        return values if self._step is None else np.rint(values / self._step) * self._step
+
+    def tally(self, x: Floats, scores: Floats | None, each: tuple[Floats, Array] | None) -> None:
+        """Add to `scores`, and fill in the trees' entries of `each`: contributions and votes."""
+        if len(x) > self._block:
+            for start in range(0, len(x), self._block):
+                rows = slice(start, start + self._block)
+                some = each and (each[0][rows], each[1][rows])
+                self.tally(x[rows], None if scores is None else scores[rows], some)
+            return
+        reached = np.empty((len(self._members), len(x)), np.uint32)
+        if self._ranked:
+            walk_ranked(*self._ranked, x, reached)
+        elif self._splits:
+            walk(self._splits, x, np.arange(len(x)), reached)
+        if each:
+            list_outcomes(reached, *self._outcomes, self._answers, self._members, *each)
+        if scores is None:
+            return
+        if scores.shape[1] == 1:
+            add_amounts(reached, self._outcomes.amounts, scores)
+        else:
+            add_outcomes(reached, *self._outcomes, scores)
+
+
+def tabulate(seats: Sequence[Seat]) -> tuple[Outcomes, Array, float, Splits]:
+    """The trees' outcomes, the answer of each, their largest sum, and splits that lead to them."""
+    *tables, leaves = zip(*map(_outcomes, seats), strict=True)
+    amounts, slots, vectors, answers, bounds = map(np.concatenate, tables)
+    slots[slots < 0] = ~np.arange(len(vectors))
+    firsts = np.cumsum([0, *map(len, tables[0][:-1])])
+    numbered = [first + each for first, each in zip(firsts, leaves, strict=True)]
+    splits = gather([seat.scorer.tree for seat in seats], numbered)
+    return Outcomes(amounts, slots, vectors), answers, bounds.sum(), splits
+
+
+def _outcomes(seat: Seat) -> tuple[Array, ...]:
+    """A tree's amounts, slots, vectors, answers and largest amount, and each leaf's outcome."""
+    scorer = seat.scorer
+    scores, leaves = scorer.outcomes()
+    values = seat.weight * links.read(scores, scorer.link, seat.reads)
+    nonzero = values != 0
+    slots = np.where(nonzero.sum(axis=1) > 1, -1, nonzero.argmax(axis=1)).astype(np.int32)
+    amounts, bound = values[np.arange(len(values)), slots], np.abs(values).max(keepdims=True)[0]
+    return amounts, slots, values[slots < 0], scorer.votes(scores), bound, leaves
+
+
+def _grid(bound: float) -> float:
+    exponent = frexp(bound * (1 + 2**-20))[1]  # The margin is for what rounding itself adds.
+    return 2.0 ** max(exponent - 53, -1074)

@@ -1,0 +1,99 @@
+import csv
+import io
+import sys
+
+import numpy as np
+import pytest
+
+import hedgerow
+from hedgerow_cli.commands import predict
+from tests.serving import serving
+
+SPECIES = ["Adelie", "Chinstrap", "Gentoo"]
+
+
+def local(forest, penguins, **options):
+    with penguins.open() as stream:
+        return hedgerow.load(forest).predict(list(csv.DictReader(stream)), **options)
+
+
+def floats(rows, wanted):
+    return np.array([[float(cell) for name, cell in row.items() if wanted(name)] for row in rows])
+
+
+def test_the_answers_are_the_models_to_the_last_digit(run, forest, penguins):
+    rows, answer = run("predict", forest, penguins).rows, local(forest, penguins)
+    assert list(rows[0]) == ["prediction", *(f"probability_{name}" for name in SPECIES)]
+    assert [row["prediction"] for row in rows] == answer.labels.tolist()
+    assert (floats(rows, lambda name: name != "prediction") == answer.probabilities).all()
+
+
+def test_batches_keep_the_order(run, forest, penguins, monkeypatch):
+    whole = run("predict", forest, penguins, "--keep=body_mass_g", "--keep=1")
+    monkeypatch.setattr(predict, "_PLAIN_ROWS", 50)
+    assert run("predict", forest, penguins, "--keep=body_mass_g", "--keep=1") == whole
+    assert whole.out.startswith("body_mass_g,species,prediction,")
+    assert [row["body_mass_g"] for row in whole.rows[:4]] == ["3750", "3800", "3250", ""]
+
+
+@pytest.mark.parametrize(("option", "terms"), [("--breakdown", 8), ("--top=2", 4)])
+def test_the_breakdown_adds_up_to_the_score_of_the_answer(run, forest, penguins, option, terms):
+    rows = run("predict", forest, penguins, option).rows
+    parts = floats(rows, lambda name: "contribution" in name or name in ("bias", "remainder"))
+    scores = floats(rows, "score".__eq__)[:, 0]
+    assert parts.shape == (344, terms)
+    assert parts.sum(axis=1) == pytest.approx(scores, abs=1e-6)
+    assert (scores == local(forest, penguins).scores.max(axis=1)).all()
+
+
+def test_reasons_are_the_largest_attributions(run, forest, penguins):
+    rows, answer = (
+        run("predict", forest, penguins, "--reasons=2").rows,
+        local(forest, penguins, attributions=True),
+    )
+    for row, values, label in zip(
+        rows, answer.attributions.values, answer.label_indices, strict=True
+    ):
+        shares = dict(zip(answer.attributions.features, values[:, label], strict=True))
+        given = [float(row[f"reason_{rank}_contribution"]) for rank in (1, 2)]
+        assert given == [shares[row["reason_1"]], shares[row["reason_2"]]]
+        assert np.abs(given).tolist() == sorted(map(abs, shares.values()), reverse=True)[:2]
+
+
+def test_a_server_gives_the_same_bytes(run, forest, penguins, monkeypatch):
+    options = penguins, "--top=3", "--reasons=2", "--keep=year"
+    with serving(forest, env={"HEDGEROW_SERVE_TOKEN": "a token for this test"}) as server:
+        remote = "--server", server.address
+        assert "token" in run("predict", "penguins", *options, *remote, code=1).err
+        monkeypatch.setenv("HEDGEROW_CLIENT_TOKEN", "a token for this test")
+        assert run("predict", "penguins", *options, *remote) == run("predict", forest, *options)
+        assert "puffins" in run("predict", "puffins", *options, *remote, code=1).err
+        assert "9" in run("predict", "penguins", *options, *remote, "--model-version=9", code=1).err
+
+
+def test_no_rows_give_only_a_header(run, forest, penguins, monkeypatch):
+    with penguins.open("rb") as stream:
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stream.readline())))
+    assert len(run("predict", forest, "-", "--top=2", "--reasons=1").out.splitlines()) == 1
+
+
+def test_an_unseen_category_is_named(run, forest, penguins, tmp_path):
+    data = tmp_path / "t.csv"
+    data.write_text(penguins.read_text().replace("Dream", "Skye", 2))
+    message = '"island" has a category never seen in training in 2 rows, first "Skye" on line 32.\n'
+    assert run("predict", forest, data).err == message
+    assert '2 rows have a category of "island"' in run("evaluate", forest, data).err
+
+
+def test_text_cannot_become_a_formula(run, tmp_path):
+    harmful = ["=1+1", "@SUM(A1)", "-2+3", "+cmd|' /C calc'!A0", '=HYPERLINK("a,b")']
+    harmless = ["-", "+", "-1.5", "+1e3", "a=b", "x;y", "two\nlines"]
+    data, model = tmp_path / "t.csv", tmp_path / "m.msgpack"
+    with data.open("w") as stream:
+        rows = [(word, at % 2, ["=A1", "-"][at % 2]) for at, word in enumerate(harmful + harmless)]
+        csv.writer(stream).writerows([("=id", "@x", "y"), *rows])
+    run("train", data, "--target=y", "--out", model, "--method=stump")
+    rows = run("predict", model, data, "--keep", "=id", "--reasons=1").rows
+    assert [row["'=id"] for row in rows] == [f"'{word}" for word in harmful] + harmless
+    assert {row["prediction"] for row in rows} == {"'=A1", "-"}
+    assert {row["reason_1"] for row in rows} == {"'@x"}

@@ -1,0 +1,93 @@
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hedgerow_client import Client, DeadlineError, InputError, ModelNotFoundError, UnavailableError
+from tests import generate
+from tests.server.models import LABELS, X, columns_for
+from tests.serving import assert_same
+
+
+@pytest.mark.parametrize("model", ["mixed", "regressor", "stack", "cascade", *LABELS])
+@pytest.mark.parametrize("ask", [{}, {"breakdown": True}, {"top": 2}, {"rules": True}], ids=str)
+def test_a_served_answer_equals_the_local_one(client, local, model, ask):
+    for count in 0, 1, 300:
+        rows = columns_for(local[model], count)
+        assert_same(client.predict(model, rows, **ask), local[model].predict(rows, **ask))
+
+
+def test_attributions_equal_the_local_ones_over_many_slices(client, local):
+    x = np.random.default_rng(0).normal(size=(2 + 50_000_000 // local["deep"].attribution_cost, 3))
+    for rows in x, x[:0]:
+        ask = {"attributions": True, "top": 1}
+        assert_same(client.predict("deep", rows, **ask), local["deep"].predict(rows, **ask))
+
+
+def test_a_model_with_no_exact_attributions_says_so(client, local):
+    with pytest.raises(InputError, match="cascade has no exact attributions"):
+        client.predict("cascade", columns_for(local["cascade"]), attributions=True)
+
+
+def test_a_table_beyond_the_default_limits_is_split_with_no_refusal(server, client, local):
+    frame = pd.concat([pd.DataFrame(columns_for(local["mixed"], 500))] * 420)
+    before = server.metric("hedgerow_refusals_total")
+    assert_same(client.predict("mixed", frame), local["mixed"].predict(frame))
+    assert server.metric("hedgerow_refusals_total") == before
+
+
+@pytest.mark.parametrize("cell", ["4O", "a in row 7", np.inf])
+def test_an_error_counts_rows_from_the_start_of_the_table(client, local, cell):
+    rows = {"n0": [1] * 400, "n1": [1] * 333 + [cell] * 67, "n2": [1] * 400}
+    with pytest.raises(InputError) as expected:
+        local["numeric"].predict(rows, breakdown=True)
+    with pytest.raises(InputError, match="row 333") as raised:
+        client.predict("numeric", rows, breakdown=True)
+    assert str(raised.value) == str(expected.value)
+
+
+def test_describe_gives_the_schema_and_the_decision_rule(client, local):
+    for name, predictor in local.items():
+        described = client.describe(name)
+        assert repr(described.schema) == repr(predictor.model.schema)
+        assert described.decision == predictor.model.decision
+        assert (described.fingerprint, described.versions) == (predictor.fingerprint, (1,))
+    assert [model.name for model in client.list_models()] == sorted(local)
+    with pytest.raises(ModelNotFoundError, match='no model "other"; the server has "cascade"'):
+        client.describe("other")
+
+
+def test_a_stream_answers_in_order(client, local):
+    rows = generate.records(local["mixed"].model.schema.features, 50)
+    for row, answer in zip(rows, client.stream("mixed", rows, top=1), strict=True):
+        assert_same(answer, local["mixed"].predict(row, top=1))
+
+
+@pytest.mark.parametrize("bad", [X[:, :2], "no table"], ids=["for the server", "for the client"])
+def test_a_stream_raises_at_its_bad_batch(client, bad):
+    answers = client.stream("numeric", [X, bad, X])
+    assert len(next(answers)) == len(X)
+    with pytest.raises(InputError):
+        next(answers)
+
+
+def test_no_server_and_a_silent_one_are_typed_errors():
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        with Client(address, retries=1) as client, pytest.raises(UnavailableError, match=address):
+            client.predict("numeric", X)
+        silent.listen()
+        with Client(address, timeout=0.1) as client, pytest.raises(DeadlineError, match=address):
+            client.predict("numeric", X)
+
+
+def test_the_client_loads_no_engine():
+    check = (
+        "import sys, hedgerow_client;"
+        "assert not {'numba', 'sklearn', 'hedgerow_server'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", check], check=True)

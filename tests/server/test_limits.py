@@ -1,0 +1,155 @@
+import gzip
+import threading
+
+import grpc
+import numpy as np
+import psutil
+import pytest
+
+from hedgerow_client import DeadlineError, OverloadedError, TooLargeError
+from tests.server.models import X
+from tests.server.wire import (
+    PREDICT,
+    STREAM,
+    connect,
+    health,
+    json_matrix,
+    matrix_request,
+    refusal,
+    stalled,
+    under_load,
+    v1,
+)
+from tests.serving import assert_same, eventually, serving
+
+INFER = "/v2/models/{}/infer".format
+REQUEST = matrix_request("numeric", X)
+
+
+@pytest.fixture(scope="module")
+def tight(folder, local):
+    limits = {"max_rows": 100, "max_request_bytes": 10_000, "max_answer_bytes": 50_000}
+    steps = 5 * local["deep"].attribution_cost
+    with serving(
+        folder, max_calls=4, max_streams=2, max_attribution_steps=steps, **limits
+    ) as running:
+        yield running
+
+
+def refusals(server, limit):
+    return server.metric("hedgerow_refusals_total", limit=limit)
+
+
+@pytest.mark.parametrize(
+    ("limit", "rows", "option", "output"),
+    [
+        ("max-request-bytes", 1000, None, "predict"),
+        ("max-rows", 101, None, "predict"),
+        ("max-answer-bytes", 100, "breakdown", "contributions"),
+        ("max-attribution-steps", 6, "attributions", "attributions"),
+    ],
+)
+def test_a_large_call_is_refused_by_name_and_counted(tight, limit, rows, option, output):
+    x, before = np.ones((rows, 3)), refusals(tight, limit)
+    request = matrix_request("deep", x, **{option: True} if option else {})
+    code, message = refusal(tight, PREDICT, request)
+    assert (code, f"--{limit}" in message) == ("RESOURCE_EXHAUSTED", True)
+    status, answer = tight.http(INFER("deep"), json_matrix(x, outputs=[{"name": output}]))
+    assert (status, f"--{limit}" in answer["error"]) == (413, True)
+    assert refusals(tight, limit) == before + 2
+
+
+def test_a_body_is_measured_after_it_is_unpacked(tight):
+    body = gzip.compress(b" " * 1_000_000)
+    assert tight.http(INFER("deep"), body, {"Content-Encoding": "gzip"})[0] == 413
+
+
+@pytest.mark.parametrize("ask", [{}, {"breakdown": True}, {"attributions": True}])
+def test_the_client_splits_a_table_to_fit_any_limits(tight, local, ask):
+    x = np.random.default_rng(1).normal(size=(60 if ask else 1500, 3))
+    with tight.client() as client:
+        assert_same(client.predict("deep", x, **ask), local["deep"].predict(x, **ask))
+
+
+@pytest.mark.parametrize("size", [20_000, 20_000_000])
+def test_one_row_that_cannot_fit_is_an_error(tight, size):
+    with tight.client() as client, pytest.raises(TooLargeError, match="--max-request-bytes"):
+        client.predict("numeric", {"n0": "1" * size})
+
+
+def test_a_full_server_refuses_on_both_ports_and_still_answers_probes(tight):
+    before = refusals(tight, "max-calls")
+    with stalled(tight, REQUEST, 4) as held, tight.client() as client:
+        with pytest.raises(OverloadedError, match="--max-calls"):
+            client.predict("numeric", X)
+        assert tight.http(INFER("numeric"), json_matrix(X))[0] == 429
+        assert refusals(tight, "max-calls") == before + 2
+        assert (health(tight), tight.http("/readyz")[0]) == ("SERVING", 200)
+        held.release()
+        assert all(v1.Prediction.FromString(each.result()).scores for each in held.calls)
+        assert len(client.predict("numeric", X)) == len(X)
+
+
+def test_calls_that_are_abandoned_free_their_places(tight):
+    with stalled(tight, REQUEST, 4) as held:
+        for each in held.calls:
+            each.cancel()
+        eventually(lambda: tight.metric("hedgerow_in_flight") == 0)
+
+
+def test_idle_streams_are_bounded_and_starve_nobody(tight):
+    with stalled(tight, REQUEST, 2, STREAM, "streams"), tight.client() as client:
+        with pytest.raises(OverloadedError, match="--max-streams"):
+            list(client.stream("numeric", [X]))
+        assert len(client.predict("numeric", X)) == len(X)
+
+
+def test_no_work_is_done_after_a_deadline(tight):
+    def late():
+        threading.Event().wait(0.3)
+        yield REQUEST.SerializeToString()
+
+    scored = tight.metric("hedgerow_scoring_duration_seconds_count")
+    before = tight.metric("hedgerow_requests_total", status="DEADLINE_EXCEEDED")
+    with connect(tight) as channel, pytest.raises(grpc.RpcError, match="DEADLINE_EXCEEDED"):
+        channel.stream_unary(PREDICT)(late(), timeout=0.2)
+    eventually(lambda: tight.metric("hedgerow_requests_total", status="DEADLINE_EXCEEDED") > before)
+    assert tight.metric("hedgerow_scoring_duration_seconds_count") == scored
+
+
+def test_ten_times_too_many_calls_are_answered_or_refused(tight):
+    data, process = REQUEST.SerializeToString(), psutil.Process(tight.process.pid)
+    with connect(tight) as channel:
+
+        def burst():
+            calls = [channel.unary_unary(PREDICT).future(data, timeout=30) for _ in range(40)]
+            return [each.code().name for each in calls]
+
+        with under_load(burst) as bursts:
+            memory = process.memory_info().rss
+            eventually(lambda: health(tight) == "SERVING" and len(bursts) > 30)
+    assert {code for codes in bursts for code in codes} == {"OK", "RESOURCE_EXHAUSTED"}
+    assert process.memory_info().rss < memory + 20e6
+
+
+def test_attributions_have_their_own_places_and_stop_at_the_deadline(folder, local):
+    endless = matrix_request("deep", np.zeros((100_000, 3)), attributions=True)
+    limits = {"max_calls": 1, "max_attribution_calls": 1, "max_attribution_steps": 10**15}
+    with serving(folder, **limits) as server, server.client() as client, connect(server) as channel:
+
+        def attributing():
+            return server.metric("hedgerow_in_flight", kind="attributions")
+
+        running = channel.unary_unary(PREDICT).future(endless.SerializeToString())
+        eventually(attributing)
+        assert_same(client.predict("deep", X), local["deep"].predict(X))
+        with pytest.raises(OverloadedError, match="--max-attribution-calls"):
+            client.predict("deep", X, attributions=True)
+        assert running.cancel()
+        eventually(lambda: server.metric("hedgerow_requests_total", status="DEADLINE_EXCEEDED"))
+        assert not attributing()
+        with pytest.raises(DeadlineError):
+            client.predict("deep", np.zeros((100_000, 3)), attributions=True, timeout=0.05)
+        eventually(
+            lambda: server.metric("hedgerow_requests_total", status="DEADLINE_EXCEEDED") == 2
+        )

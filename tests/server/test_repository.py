@@ -1,0 +1,102 @@
+"""What is served for each state of the disk. `test_reloads` does the same through a server."""
+
+import shutil
+
+import pytest
+
+from hedgerow import storage
+from hedgerow.errors import ModelFileError, ModelNotFoundError
+from hedgerow_server.metrics.tally import Tally
+from hedgerow_server.models.repository import Repository
+from tests.server.models import numeric
+
+
+def opened(path, name=None):
+    repository = Repository(path, name, 2, Tally())
+    repository.refresh()
+    return repository
+
+
+def served(repository):
+    repository.refresh()
+    return {predictor.name: predictor.version for predictor in repository.current()}
+
+
+@pytest.fixture
+def churn(tmp_path):
+    for seed in range(5):
+        storage.save(numeric(seed), tmp_path / "churn")
+    return tmp_path / "churn"
+
+
+def test_a_path_is_a_file_a_folder_or_a_folder_of_them(churn, tmp_path):
+    lone = storage.save(numeric(), tmp_path / "lone.msgpack")
+    storage.save(numeric(), tmp_path / ".hidden")
+    (tmp_path / "notes.txt").touch()
+    (tmp_path / "loop").symlink_to("loop")
+    assert served(opened(tmp_path)) == {"churn": 5, "lone": 1}
+    assert served(opened(churn)) == {"churn": 5}
+    assert served(opened(churn / "2.msgpack")) == {"churn": 2}
+    assert served(opened(lone, "named")) == {"named": 1}
+    assert served(opened(tmp_path, "lone")) == {"lone": 1}
+    assert "--name is for one model" in opened(tmp_path, "named").problems()[0].reason
+
+
+def test_a_name_is_given_to_the_only_model_in_a_folder(churn, tmp_path):
+    assert served(opened(tmp_path, "named")) == {"named": 5}
+
+
+def test_the_folder_may_be_the_current_one(churn, monkeypatch):
+    monkeypatch.chdir(churn)
+    assert served(opened(type(churn)("."))) == {"churn": 5}
+
+
+def test_older_versions_load_on_demand_within_a_bound(churn):
+    repository = opened(churn)
+    assert [repository.get("churn", n).version for n in (1, 2, 1, 3)] == [1, 2, 1, 3]
+    assert [predictor.version for predictor in repository.others()] == [1, 3]
+    (churn / "1.msgpack").unlink()
+    repository.refresh()
+    with pytest.raises(ModelNotFoundError, match="its latest are 2, 3, 4, 5"):
+        repository.get("churn", 1)
+
+
+def test_a_start_skips_a_bad_version_but_a_caller_cannot_have_it(churn):
+    (churn / "5.msgpack").write_bytes(b"half")
+    repository = opened(churn)
+    assert served(repository) == {"churn": 4}
+    with pytest.raises(ModelFileError, match="version 5"):
+        repository.get("churn", 5)
+    (churn / "5.msgpack").unlink()
+    repository.refresh()
+    assert not repository.problems()
+
+
+def test_a_promotion_that_cannot_be_met_changes_nothing(churn):
+    storage.promote(churn, 2)
+    repository = opened(churn)
+    for text in "9", "nonsense":
+        (churn / "promoted").write_text(text)
+        assert served(repository) == {"churn": 2}
+        assert len(repository.problems()) == 1
+        assert served(opened(churn)) == {}
+
+
+def test_a_file_that_is_being_overwritten_serves_from_memory(churn):
+    repository = opened(churn)
+    before = repository.get("churn")
+    (churn / "5.msgpack").write_bytes(b"")
+    repository.refresh()
+    assert repository.get("churn") is before
+    shutil.copy(churn / "1.msgpack", churn / "5.msgpack")
+    repository.refresh()
+    assert repository.get("churn").fingerprint == repository.get("churn", 1).fingerprint
+
+
+def test_a_removed_version_falls_back_and_a_removed_model_goes(churn, tmp_path):
+    repository = opened(tmp_path)
+    (churn / "5.msgpack").unlink()
+    assert served(repository) == {"churn": 4}
+    shutil.rmtree(churn)
+    assert served(repository) == {"churn": 4}
+    assert served(repository) == {}
