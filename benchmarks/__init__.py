@@ -1,0 +1,1 @@
+"""Hedgerow beside its peers. `python -m benchmarks [SUITE ...]` runs them."""

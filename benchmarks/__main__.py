@@ -1,0 +1,46 @@
+"""Run suites and print their tables. Each is a module whose `run()` yields results."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+import cyclopts
+
+from benchmarks import tables
+
+PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+SUITES = (
+    "scoring",
+    "training",
+    "serving",
+    "converted",
+    "attributions",
+    "methods",
+    "interfaces",
+    "reading",
+    "growth",
+)
+
+
+def main(*suites: str, write: bool = False) -> None:
+    """Run the named suites, or all. `--write` puts their tables in docs/benchmarks.md."""
+    for name in suites or SUITES:
+        suite = import_module(f"benchmarks.{name}")
+        lines = [f"## {name.capitalize()}\n\n{(suite.__doc__ or '').strip()}\n\n{tables.HEAD}"]
+        print(lines[0], flush=True)
+        for result in suite.run():
+            lines.append(tables.row(result))
+            print(lines[-1], flush=True)
+        print()
+        if write:
+            _replace_section(name.capitalize(), "\n".join(lines))
+
+
+def _replace_section(title: str, text: str) -> None:
+    sections = re.split(r"\n+(?=## )", PAGE.read_text().rstrip())
+    kept = (text if each.partition("\n")[0] == f"## {title}" else each for each in sections)
+    PAGE.write_text("\n\n".join(kept) + "\n")
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)
