@@ -1,6 +1,7 @@
 """What makes a method a scikit-learn estimator."""
 
-from dataclasses import KW_ONLY, fields, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -29,6 +30,21 @@ from hedgerow_trainer.methods.pools import Pretrained
 from hedgerow_trainer.training import Options, learn
 
 
+@dataclass(eq=False)
+class _Derived:
+    """What follows from a model. It is made on first use, so that fitting does not pay for it."""
+
+    model: Model
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.model)
+
+    @cached_property
+    def importances(self) -> Floats:
+        return importances(self.model)
+
+
 @options
 class Estimator(Method, BaseEstimator):  # type: ignore[misc]
     """A method with `fit`, `predict` and `save`. It takes arrays, and tables with text and gaps.
@@ -50,7 +66,7 @@ class Estimator(Method, BaseEstimator):  # type: ignore[misc]
         chosen = Options(task=self.task, seed=seed_of(self.random_state), **self._decisions())
         model = learn(self, examples, chosen, Workers(self._threads()), assess=False)
         self.model_ = self._adopt(model, examples.target)
-        self._predictor: Predictor | None = None
+        self._derived = _Derived(self.model_)
         self.n_features_in_ = table.width
         vars(self).pop("feature_names_in_", None)
         if table.names is not None:
@@ -59,26 +75,20 @@ class Estimator(Method, BaseEstimator):  # type: ignore[misc]
 
     def save(self, path: str | PathLike[str], *, new_schema: bool = False) -> Path:
         """Replace the file if `path` ends in .msgpack, or else add the folder's next version."""
-        check_is_fitted(self)
-        return storage.save(self.model_, path, new_schema=new_schema)
+        return storage.save(self._fitted().model, path, new_schema=new_schema)
 
     @property
     def predictor_(self) -> Predictor:
         """What `hedgerow.load` would return, with its breakdowns and attributions."""
-        check_is_fitted(self)
-        if self._predictor is None:
-            self._predictor = Predictor(self.model_)
-        return self._predictor
+        return self._fitted().predictor
 
     @property
     def record_(self) -> dict[str, Any]:
-        check_is_fitted(self)
-        return dict(self.model_.record)
+        return dict(self._fitted().model.record)
 
     @property
     def feature_importances_(self) -> Floats:
-        check_is_fitted(self)
-        return importances(self.model_)
+        return self._fitted().importances.copy()
 
     def fixed(self) -> Method:
         return Pretrained(self.model_) if hasattr(self, "model_") else self
@@ -115,6 +125,11 @@ class Estimator(Method, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    def _fitted(self) -> _Derived:
+        if not self.__sklearn_is_fitted__():  # The full check takes longer than scoring a row.
+            check_is_fitted(self)
+        return self._derived
 
     def _named(self) -> dict[str, Any]:
         """Members by name. Parameters may hold anything until `fit` checks them."""
@@ -174,6 +189,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = "classes" in self.tasks
+        tags.classifier_tags.poor_score = self.name == "stump"
         return tags
 
     def _decisions(self) -> dict[str, Any]:
@@ -194,3 +210,8 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     def predict(self, X: Rows) -> Floats:
         return self._prediction(X).labels
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = self.name == "stump"
+        return tags

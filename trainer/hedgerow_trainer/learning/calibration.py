@@ -5,9 +5,17 @@ from scipy.optimize import brentq
 
 from hedgerow.arrays import Array, Floats
 from hedgerow.engine.links import probabilities
-from hedgerow.model import Link
+from hedgerow.model import Learner, Link
+from hedgerow_trainer.learning.jobs import Job
 
 _REACH = 100  # The temperature stays within this factor of the scores' typical size.
+
+
+def calibrated_on(held: Job, learner: Learner) -> Link:
+    """The link for a learner, from a job's rows, which it did not see."""
+    rows = held.rows
+    scores = held.data.read(learner, "scores", rows)
+    return calibrated(scores, held.data.y[rows], held.weights[rows])
 
 
 def calibrated(scores: Floats, truths: Array, weights: Floats) -> Link:

@@ -32,11 +32,11 @@ class Bagging(Wrapping):
     voting: Literal["soft", "hard"] = "soft"
     oob_score: bool = False
 
-    def default(self, data: Dataset) -> Method:
-        return DecisionTree(max_depth=self.max_depth)
-
     def learn(self, job: Job) -> Fit:
-        data, weak = job.data, self.weak(job.data)
+        data = job.data
+        weak = self.estimator or DecisionTree(
+            max_depth=self.max_depth, min_samples_leaf=_leaf_size(job)
+        )
         reads = reading_for(self.voting, data)
         scored = self.oob_score or job.assess
         bag, learners = _OutOfBag(data, self.n_estimators) if scored else None, []
@@ -81,9 +81,7 @@ class Forest(TreeOptions):
         growing = {field.name: getattr(self, field.name) for field in fields(TreeOptions)}
         if self.max_features == "auto":
             growing["max_features"] = "sqrt" if job.data.classes else None
-        if self.min_samples_leaf is None:
-            # Weights cannot sway a pure leaf, so with full trees class weights would do nothing.
-            growing["min_samples_leaf"] = _MIXED_LEAF if _favours_a_class(job) else 1
+        growing["min_samples_leaf"] = self.min_samples_leaf or _leaf_size(job)
         return Bagging(
             DecisionTree(**growing),
             n_estimators=self.n_estimators,
@@ -93,13 +91,16 @@ class Forest(TreeOptions):
         ).learn(job)
 
 
-def _favours_a_class(job: Job) -> bool:
-    """Whether one class's rows weigh, on average, half as much again as another's."""
+def _leaf_size(job: Job) -> int:
+    """One row, unless a class's rows weigh half as much again as another's.
+
+    Weights cannot sway a pure leaf, so with full trees class weights would do nothing.
+    """
     if not job.data.classes:
-        return False
+        return 1
     counts = np.bincount(job.data.y, job.weights > 0)
     means = np.bincount(job.data.y, job.weights)[counts > 0] / counts[counts > 0]
-    return bool(means.max() >= 1.5 * means.min())
+    return _MIXED_LEAF if means.max() >= 1.5 * means.min() else 1
 
 
 class _OutOfBag:

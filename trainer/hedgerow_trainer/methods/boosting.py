@@ -12,7 +12,7 @@ from hedgerow.arrays import Array, Floats
 from hedgerow.engine.links import choose
 from hedgerow.errors import InputError
 from hedgerow.model import Learner, Link, Median, Reading, Vote
-from hedgerow_trainer.learning.calibration import calibrated
+from hedgerow_trainer.learning.calibration import calibrated_on
 from hedgerow_trainer.learning.dataset import Dataset
 from hedgerow_trainer.learning.holding import AMPLE_HOLDOUT, HOLDOUT, Trial, held_out
 from hedgerow_trainer.learning.jobs import Fit, Job
@@ -94,9 +94,7 @@ class Boosting(Wrapping):
             rehearsal, run = job.workers.together(rehearse, partial(self._run, job, limit))
         trial = rehearsal.ensemble
         if isinstance(trial, Vote) and isinstance(run.ensemble, Vote):
-            scores = job.data.read(trial, "scores", held)
-            link = calibrated(scores, job.data.y[held], job.weights[held])
-            trial = replace(trial, link=link)
+            trial = replace(trial, link=calibrated_on(job.only(held), trial))
             run = run._replace(ensemble=replace(run.ensemble, link=_carried(trial, run.ensemble)))
         fit = self._finish(run, job)
         if job.assess and len(held) >= AMPLE_HOLDOUT:

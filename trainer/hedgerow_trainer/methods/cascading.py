@@ -1,12 +1,13 @@
 """Members in series: a cheap stage answers when it is sure, and the rest go on to the next."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 
 import numpy as np
 
 from hedgerow.arrays import Floats
-from hedgerow.model import Cascade
+from hedgerow.model import SHARES, Cascade, Learner, Tree, Vote
+from hedgerow_trainer.learning.calibration import calibrated_on
 from hedgerow_trainer.learning.dataset import Dataset
 from hedgerow_trainer.learning.holding import HOLDOUT
 from hedgerow_trainer.learning.jobs import Fit, Job
@@ -44,18 +45,23 @@ class Cascading(Committee):
     def learn(self, job: Job) -> Fit:
         job = job.part(0, reads="probabilities")
         stages, notes = seated(self.trained(job), job.reads)
-        thresholds = self.thresholds
-        if thresholds is None:
-            thresholds, notes["answered"] = self._choose(job)
-        return Fit(Cascade(stages, np.array(thresholds, np.float64)), notes)
+        if self.thresholds is not None:
+            return Fit(Cascade(stages, np.array(self.thresholds, np.float64)), notes)
+        held = job.only(holdout(job, self.validation_fraction))
+        trials = [fit.learner for fit in self.trained(job.without(held.rows)).values()]
+        final = list(stages)
+        for at, (trial, stage) in enumerate(zip(trials[:-1], stages, strict=False)):
+            trials[at], learner = _tempered(trial, stage.learner, held)
+            final[at] = replace(stage, learner=learner)
+        thresholds, notes["answered"] = self._choose(trials, held)
+        return Fit(Cascade(tuple(final), np.array(thresholds)), notes)
 
-    def _choose(self, job: Job) -> tuple[list[float], list[float]]:
+    def _choose(self, trials: list[Learner], held: Job) -> tuple[list[float], list[float]]:
         """The thresholds, and the share of the held-out rows that each stage then answers."""
-        held = holdout(job, self.validation_fraction)
-        fits = self.trained(job.without(held)).values()
-        *early, last = (job.data.answers(fit.learner, held) for fit in fits)
-        truths, shares = job.data.y[held], job.weights[held] / job.weights[held].sum()
-        waiting, spent = np.ones(len(held), bool), 0.0
+        rows = held.rows
+        *early, last = (held.data.answers(trial, rows) for trial in trials)
+        truths, shares = held.data.y[rows], held.weights[rows] / held.weights.sum()
+        waiting, spent = np.ones(len(rows), bool), 0.0
         thresholds, answered = [], []
         for stage, answers in enumerate(early, 1):
             sureness = answers.max(axis=1)
@@ -67,6 +73,14 @@ class Cascading(Committee):
             spent += costs[decided].sum()
             waiting &= ~decided
         return thresholds, [*answered, float(shares[waiting].sum())]
+
+
+def _tempered(trial: Learner, final: Learner, held: Job) -> tuple[Learner, Learner]:
+    """Both with a calibrated link, or else a few trees that agree would claim to be certain."""
+    if isinstance(trial, Tree | Vote) and isinstance(final, Tree | Vote) and trial.link == SHARES:
+        link = calibrated_on(held, trial)
+        return replace(trial, link=link), replace(final, link=link)
+    return trial, final
 
 
 def _lowest_threshold(sureness: Floats, costs: Floats, budget: float) -> float:

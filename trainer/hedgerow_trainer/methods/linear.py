@@ -1,12 +1,12 @@
 """Linear learners. They scale, impute and one-hot encode inside the model."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from functools import partial
 
 import numpy as np
 
 from hedgerow.arrays import Array, Floats
-from hedgerow.model import IDENTITY, SOFTMAX
+from hedgerow.model import IDENTITY, SOFTMAX, Linear
 from hedgerow_trainer.learning.calibration import calibrated
 from hedgerow_trainer.learning.jobs import Fit, Job
 from hedgerow_trainer.learning.options import Positive, Weight
@@ -14,6 +14,7 @@ from hedgerow_trainer.learning.terms import Terms, one_blas_thread
 from hedgerow_trainer.methods.method import CLASSIFYING, Method, options
 
 _CALIBRATING_ROWS = 2_000  # Enough to fix one parameter.
+_IMPOSSIBLE = -1_000  # a logit whose exponential is 0
 
 
 @options
@@ -35,7 +36,7 @@ class HalfSpace(Method):
             if data.classes and job.reads == "probabilities":
                 some = job.random().permutation(len(rows))[:_CALIBRATING_ROWS]
                 link = calibrated(terms.scores(found)[some], truths[some], weights[some])
-            return Fit(terms.linear(found, link))
+            return Fit(_ruling_out_absent_classes(terms.linear(found, link), job))
 
 
 @options
@@ -54,7 +55,17 @@ class Logistic(Method):
             terms = Terms(data, rows, job.weights[rows])
             weighted = partial(loss, data.y[rows], terms.weights)
             found = terms.minimise(weighted, data.width, 1 / self.C, 0.2 / data.classes)
-            return Fit(terms.linear(found, SOFTMAX))
+            return Fit(_ruling_out_absent_classes(terms.linear(found, SOFTMAX), job))
+
+
+def _ruling_out_absent_classes(linear: Linear, job: Job) -> Linear:
+    """A class that the rows lack gets probability 0, as it does in a tree."""
+    data = job.data
+    if not data.classes or job.reads != "probabilities":
+        return linear
+    logits = _IMPOSSIBLE * (np.bincount(data.y, job.weights, data.classes) == 0)
+    shift = np.diff(logits) if data.classes == 2 else logits
+    return replace(linear, intercept=linear.intercept + shift * linear.link.temperature)
 
 
 def _two_class_loss(truths: Array, weights: Floats, scores: Floats) -> tuple[float, Floats]:

@@ -47,9 +47,12 @@ class Method(ABC):
         check_options(self)
         task = {0: "regression", 2: "two classes"}.get(data.classes, "classes")
         if task not in self.tasks:
-            found = f"has {data.classes} classes" if data.classes else "is a number"
-            wanted = "classes" if "classes" in self.tasks else "two classes"
-            raise InputError(f"{self.name} needs {wanted}, but the target {found}")
+            raise InputError(
+                f"Only binary classification is supported. {self.name} needs two classes, "
+                f"but the target has {data.classes}"
+                if data.classes
+                else f"{self.name} needs classes, but the target is a number"
+            )
         for field in fields(self):
             for inner in _methods_in(getattr(self, field.name)):
                 inner.check(data, depth + 1)
