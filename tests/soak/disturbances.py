@@ -1,0 +1,84 @@
+"""What happens to the server while it is called. Each returns once the server has dealt with it."""
+
+from hedgerow import storage
+from hedgerow.storage.files import pack
+from hedgerow_client import OverloadedError
+from hedgerow_proto.messages import v1
+from hedgerow_proto.predictions import read_prediction
+from hedgerow_proto.requests import PLAIN, Outgoing
+from tests.server.wire import PREDICT, connect
+from tests.serving import eventually
+from tests.soak.ledger import require_same
+from tests.soak.site import MAX_CALLS, MAX_ROWS, MODEL, WORKERS
+
+_FLOOD_CALLS = 10 * WORKERS * MAX_CALLS
+
+
+def release(site):
+    site.publish()
+    _until_serving(site, site.latest)
+
+
+def slow_copy(site):
+    """A version that is seen while half of it is there."""
+    version, data = site.latest + 1, pack(site.next_model())
+    file = site.folder / f"{version}{storage.SUFFIX}"
+    file.write_bytes(data[: len(data) // 2])
+    _until_every_worker(site, "hedgerow_model_failing", version=str(version))
+    file.write_bytes(data)
+    site.latest = version
+    _until_serving(site, version)
+
+
+def rollback(site):
+    storage.promote(site.folder, site.latest - 1)
+    _until_serving(site, site.latest - 1)
+    storage.promote(site.folder, None)
+    _until_serving(site, site.latest)
+
+
+def killed_worker(site):
+    """The youngest dies, so that one lives from start to end and shows any leak."""
+    restarts = site.server.metric("hedgerow_worker_restarts_total")
+    with site.kill:
+        by_age(site)[-1].kill()
+        eventually(lambda: site.server.metric("hedgerow_worker_restarts_total") == restarts + 1)
+        _until_serving(site, site.latest)
+
+
+def flood(site, rng, ledger):
+    """Ten times the calls that the server admits, all at once. Some must be refused."""
+    rows = site.rows(rng, MAX_ROWS)
+    request = Outgoing(rows).request(MODEL, None, PLAIN, 0, MAX_ROWS)
+    expected = site.local(site.latest).predict(rows)
+
+    def settle(call):
+        if call.code().name == "RESOURCE_EXHAUSTED":
+            raise OverloadedError(call.details())
+        require_same(read_prediction(v1.Prediction.FromString(call.result())), expected)
+
+    refusals = site.server.metric("hedgerow_refusals_total", limit="max-calls")
+    with site.flood, connect(site.server) as first, connect(site.server) as second:
+        methods = [channel.unary_unary(PREDICT) for channel in (first, second)]
+        for call in [methods[at % 2].future(request, timeout=30) for at in range(_FLOOD_CALLS)]:
+            ledger.record("flooding_call", settle, call)
+    assert site.server.metric("hedgerow_refusals_total", limit="max-calls") > refusals
+
+
+def stop(site):
+    """With the callers gone, no place is still taken, and no fault has been logged."""
+    eventually(lambda: site.server.metric("hedgerow_in_flight") == 0)
+    assert not site.server.events("Internal error")
+    assert site.server.stop() == 0
+
+
+def by_age(site):
+    return sorted(site.server.workers(), key=lambda worker: worker.create_time())
+
+
+def _until_serving(site, version):
+    _until_every_worker(site, "hedgerow_model_loaded", version=str(version), role="current")
+
+
+def _until_every_worker(site, metric, **labels):
+    eventually(lambda: site.server.metric(metric, **labels) == WORKERS, seconds=60)
