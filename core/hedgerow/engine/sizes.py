@@ -24,7 +24,7 @@ class Sizes:
         for (learners, nodes), count in self._levels.items():
             rule = ask.rules * self._condition * min(nodes.bit_length(), self._features)
             entries = min(learners, ask.top or learners)
-            size += count * (2 * self._plain + entries * (8 * self._width + 16 + rule))
+            size += count * (2 * self._plain + entries * (8 * self._width + 20 + rule))
         return size
 
 

@@ -156,6 +156,7 @@ def test_votes_and_members_are_what_each_learner_answers_alone(classes):
 
 def test_a_cascade_asks_each_stage_only_about_undecided_rows():
     model = generate.model("cascade", 2, seed=3)
+    model = replace(model, root=replace(model.root, thresholds=np.array([0.9, 0.99, 0.7])))
     rows = generate.records(model.schema.features, 300)
     breakdown = Predictor(model).predict(rows, breakdown=True).breakdown
     asked = breakdown.votes >= 0
