@@ -51,7 +51,8 @@ Plan = Generator[Send | float, bytes, Result]
 _CELLS_A_CALL = 2**19  # 4 MiB of doubles
 # The first call for a table holds at most so many rows. Its answer says how many the next may.
 _FIRST_ROWS, _FIRST_DETAILED_ROWS = 10_000, 128
-_RESTARTS = 3
+_RESTARTS = 4
+_SETTLING_SECONDS = 0.3  # for every worker to have noticed the new file
 _FIRST_WAIT, _LONGEST_WAIT = 0.05, 1.0
 _ROW_NUMBER = re.compile(r"(^row |^.* in row )(\d+)(?=$|; send| holds)")
 
@@ -70,7 +71,7 @@ class Plans:
             try:
                 return (yield from self._predict_in_parts(ask, outgoing, timeout))
             except _Replaced:
-                continue
+                yield _SETTLING_SECONDS
         raise UnavailableError(f"{quoted(ask.model)} kept being replaced while it answered a table")
 
     def describe(self, model: str, version: int | None, timeout: float | None) -> Plan[Description]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from threading import Semaphore
-from time import perf_counter, process_time
+from time import monotonic, perf_counter, process_time, sleep
 from typing import TypeVar
 from uuid import uuid4
 
@@ -16,7 +16,7 @@ from hedgerow.prediction import Prediction
 from hedgerow.rows import Rows
 from hedgerow_proto.descriptions import Description
 from hedgerow_proto.errors import DeadlineError, LimitError, ServerError, status_of
-from hedgerow_proto.requests import Options
+from hedgerow_proto.requests import PLAIN, Options
 from hedgerow_server import logs
 from hedgerow_server.attribution import AttributionPool
 from hedgerow_server.limits import Gate, too_large
@@ -31,6 +31,10 @@ _Answer = TypeVar("_Answer")
 _LARGE_ROWS = 256
 
 
+class MustWait(Exception):
+    """A `hurried` call turns out to need time. Nothing has been counted, so it can be run again."""
+
+
 @dataclass(slots=True)
 class Call:
     """One prediction call, and what is known of it so far."""
@@ -38,6 +42,7 @@ class Call:
     api: str
     wanted: Callable[[], bool]  # False once the deadline has passed or the caller has left
     started: float
+    hurried: bool = False  # Its thread has others to serve, and must not be held up.
     predictor: Predictor | None = None
     rows: int = 0
     max_rows: int = 0
@@ -66,9 +71,10 @@ class Service:
     def ready(self) -> bool:
         return len(self.repository) > 0 and not self.draining
 
-    @property
-    def busy(self) -> bool:
-        return len(self.calls) + len(self._attributing) > 0
+    def wait_until_idle(self, seconds: float) -> None:
+        deadline = monotonic() + seconds
+        while (len(self.calls) or len(self._attributing)) and monotonic() < deadline:
+            sleep(0.01)
 
     def answer(self, call: Call, respond: Callable[[Call, bytes], _Answer], data: bytes) -> _Answer:
         """Run and count a call that holds a place in `calls`. What it raises is fit to send."""
@@ -76,6 +82,8 @@ class Service:
             call.require_wanted()
             self.require_size(len(data))
             answer = respond(call, data)
+        except MustWait:
+            raise
         except Exception as error:
             raise self.fail(error, call) from None
         key = call.api, call.predictor, "OK"
@@ -83,6 +91,8 @@ class Service:
         return answer
 
     def find(self, call: Call, name: str, version: int | None) -> Predictor:
+        if call.hurried and not self.repository.holds(name, version):
+            raise MustWait
         call.predictor = self.repository.get(name, version)
         return call.predictor
 
@@ -91,6 +101,8 @@ class Service:
         assert call.predictor is not None
         call.max_rows = self._rows_allowed(call.predictor, size, options)
         call.rows = size
+        if call.hurried and (options != PLAIN or size >= _LARGE_ROWS):
+            raise MustWait
         if options.attributions:
             return self._attribute(call, call.predictor, rows, options)
         return self._score(call, call.predictor, rows, options)

@@ -22,7 +22,7 @@ def raw(cells):
 
 
 def test_every_output_equals_the_local_one(server, local):
-    columns = columns_for(local["mixed"])
+    columns = columns_for(local["mixed"], 100)
     p = local["mixed"].predict(columns, top=2, rules=True, attributions=True)
     shares = p.attributions
     expected = {

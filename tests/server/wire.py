@@ -89,7 +89,7 @@ def stalled(server, request, count, method=PREDICT, kind="calls"):
 
 @contextmanager
 def under_load(work, threads=2):
-    """Call `work` over and over meanwhile. It gives the results so far, and fails if any call did."""
+    """Call `work` over and over meanwhile. It gives the results so far, and fails if one did."""
     results, failures, stop = [], [], threading.Event()
 
     def repeat():

@@ -37,7 +37,7 @@ class Router(grpc.GenericRpcHandler):
     def __init__(self, service: Service, token: Token | None) -> None:
         self._service, self._token = service, token
         self._routes: dict[str, _Route] = {}
-        self._open: set[Context] = set()
+        self._waiting: set[Context] = set()  # streams that are not sending an answer
         # Probes have places of their own, so that they are answered however full the server is.
         self._probes = Gate("max-calls", 1024, "probes in flight")
 
@@ -90,26 +90,31 @@ class Router(grpc.GenericRpcHandler):
         self,
         method: str,
         respond: Callable[[Iterator[bytes], Context], Iterator[bytes]],
-        probe: bool = False,
+        api: str | None = None,
     ) -> None:
-        gate = self._probes if probe else self._service.streams
+        """A stream of predictions names its `api`. Any other is a probe."""
+        gate = self._service.streams if api else self._probes
 
         def handle(requests: Iterator[bytes], context: Context) -> Iterator[bytes]:
-            self._open.add(context)
+            self._waiting.add(context)
             try:
-                yield from respond(requests, context)
+                for answer in respond(requests, context):
+                    self._waiting.discard(context)
+                    yield answer
+                    self._waiting.add(context)
             except grpc.RpcError:
                 return  # The caller has left.
             except Exception as error:
                 _abort(context, self._service.fail(error))
             finally:
-                self._open.discard(context)
+                self._waiting.discard(context)
                 gate.leave()
 
-        self._routes[method] = _Route(grpc.stream_stream_rpc_method_handler(handle), gate, probe)
+        handler: Handler = grpc.stream_stream_rpc_method_handler(handle)
+        self._routes[method] = _Route(handler, gate, public=not api, api=api)
 
     def close_streams(self) -> None:
-        for context in list(self._open):
+        for context in list(self._waiting):
             context.cancel()
 
 

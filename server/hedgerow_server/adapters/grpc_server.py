@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from time import monotonic, perf_counter, sleep
+from time import perf_counter
 
 import grpc
 from google.protobuf.descriptor_pool import DescriptorPool
@@ -61,16 +61,15 @@ class GrpcServer:
     def stop(self, grace: float) -> None:
         """Take no more calls, finish those accepted, and close streams between two messages."""
         self._stopping = True
-        stopped, deadline = self._server.stop(grace), monotonic() + grace
-        while self._service.busy and monotonic() < deadline:
-            sleep(0.01)
+        stopped = self._server.stop(grace)
+        self._service.wait_until_idle(grace)
         while not stopped.wait(0.1):
             self._router.close_streams()
 
     def _add_native(self, api: NativeApi) -> None:
         router, path = self._router, f"/{messages.SERVICE}/"
         router.add_prediction(path + "Predict", "grpc", api.predict)
-        router.add_stream(path + "PredictStream", partial(self._predict_stream, api))
+        router.add_stream(path + "PredictStream", partial(self._predict_stream, api), "stream")
         router.add_query(path + "DescribeModel", api.describe_model)
         router.add_query(path + "ListModels", api.list_models)
 
@@ -98,7 +97,7 @@ class GrpcServer:
 
         self._health.set(_LIVENESS, _STATUS.SERVING)
         self._router.add_query(f"/{_HEALTH}/Check", check, probe=True)
-        self._router.add_stream(f"/{_HEALTH}/Watch", watch, probe=True)
+        self._router.add_stream(f"/{_HEALTH}/Watch", watch)
 
     def _add_reflection(self) -> None:
         pool = DescriptorPool()
@@ -115,7 +114,7 @@ class GrpcServer:
 
         for version in "v1alpha", "v1":  # They are the same on the wire.
             method = f"/{_REFLECTION.format(version)}/ServerReflectionInfo"
-            self._router.add_stream(method, reflect, probe=True)
+            self._router.add_stream(method, reflect)
 
     def _predict_stream(
         self, api: NativeApi, requests: Iterator[bytes], context: Context

@@ -1,11 +1,13 @@
 """The HTTP port: the Open Inference Protocol's REST API, probes and metrics.
 
-The event loop only moves bytes. Whatever may take time runs on a thread, so probes never wait.
+The event loop moves bytes and answers small, plain calls, which cost less than a thread would.
+Whatever may take time runs on a thread, so that probes never wait.
 """
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from socket import socket
 from time import perf_counter
@@ -22,12 +24,14 @@ from hedgerow_server import security
 from hedgerow_server.adapters import oip, oip_rest
 from hedgerow_server.limits import LARGE_ANSWER
 from hedgerow_server.metrics.families import Snapshot, exposition
-from hedgerow_server.service import Call, Service
+from hedgerow_server.service import Call, MustWait, Service
 
 _Result = TypeVar("_Result")
 _Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 _API = "oip_rest"
+_SMALL_BYTES = 2**14
+_LAST_WRITE_SECONDS = 1
 _TRANSFER_SECONDS = 60  # A stalled sender or reader holds its place no longer than this.
 
 
@@ -38,17 +42,21 @@ class HttpServer:
         self._threads = ThreadPoolExecutor(
             settings.max_calls + settings.max_attribution_calls, "rest"
         )
-        app = web.Application(middlewares=[_json_errors])
+        app = web.Application(middlewares=[self._finish])
         app.add_routes(self._routes())
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=settings.grace_seconds)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=_LAST_WRITE_SECONDS)
 
     async def start(self, listener: socket) -> None:
         await self._runner.setup()
         context = security.http_context(self._service.settings)
         await web.SockSite(self._runner, listener, ssl_context=context, backlog=1024).start()
 
-    async def stop(self) -> None:
-        await self._runner.cleanup()
+    async def stop(self, grace: float) -> None:
+        """Take no more connections, and finish the calls that were accepted."""
+        for site in self._runner.sites:
+            await site.stop()
+        await asyncio.to_thread(self._service.wait_until_idle, grace)
+        await self._runner.cleanup()  # From here on aiohttp reads no more of any request.
 
     def _routes(self) -> list[web.RouteDef]:
         routes = [
@@ -64,6 +72,16 @@ class HttpServer:
                 web.get(model, self._guarded(self._model_metadata)),
             ]
         return routes
+
+    @web.middleware
+    async def _finish(self, request: web.Request, handler: _Handler) -> web.StreamResponse:
+        try:
+            response = await handler(request)
+        except web.HTTPClientError as error:  # No such path or method.
+            response = _json({"error": error.reason}, error.status)
+        if self._service.draining:  # The caller's next connection can reach another server.
+            response.force_close()
+        return response
 
     def _guarded(self, handler: _Handler, api: str | None = None) -> _Handler:
         service = self._service
@@ -122,7 +140,7 @@ class HttpServer:
         json_length = request.headers.get(oip_rest.JSON_LENGTH)
         respond = partial(oip_rest.infer, service, *_model(request), json_length)
         try:
-            body = await self._run(service.answer, call, respond, data)
+            body = await self._answer(call, respond, data)
         except HedgerowError as error:
             return _failure(error)
         response = web.Response(body=body.data, content_type="application/json")
@@ -132,6 +150,17 @@ class HttpServer:
         if len(body.data) > LARGE_ANSWER:
             await _send(request, response)
         return response
+
+    async def _answer(
+        self, call: Call, respond: Callable[[Call, bytes], _Result], data: bytes
+    ) -> _Result:
+        if len(data) <= _SMALL_BYTES:
+            await asyncio.sleep(0)  # All who are waiting take their places, or are refused, first.
+            call.hurried = True
+            with suppress(MustWait):
+                return self._service.answer(call, respond, data)
+            call.hurried = False
+        return await self._run(self._service.answer, call, respond, data)
 
     async def _read(self, request: web.Request) -> bytes:
         chunks, size = [], 0
@@ -148,14 +177,6 @@ class HttpServer:
 
     def _run(self, function: Callable[..., _Result], *arguments: Any) -> Awaitable[_Result]:
         return asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
-
-
-@web.middleware
-async def _json_errors(request: web.Request, handler: _Handler) -> web.StreamResponse:
-    try:
-        return await handler(request)
-    except web.HTTPClientError as error:  # No such path or method.
-        return _json({"error": error.reason}, error.status)
 
 
 async def _send(request: web.Request, response: web.Response) -> None:

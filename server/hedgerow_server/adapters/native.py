@@ -1,6 +1,8 @@
 """The hedgerow.v1 API: bytes in, bytes out."""
 
-from hedgerow.errors import HedgerowError
+from contextlib import suppress
+
+from hedgerow.errors import HedgerowError, ModelNotFoundError
 from hedgerow_proto.descriptions import write_description, write_served
 from hedgerow_proto.errors import write_failure
 from hedgerow_proto.messages import Message, parse, v1
@@ -31,8 +33,11 @@ class NativeApi:
         return write_description(self._service.describe(request.model, read_version(request)))
 
     def list_models(self, _: bytes) -> Message:
-        names = [predictor.name for predictor in self._service.repository.current()]
-        return v1.ModelList(models=[write_served(self._service.describe(n, None)) for n in names])
+        listed = v1.ModelList()
+        for predictor in self._service.repository.current():
+            with suppress(ModelNotFoundError):  # It has just been removed.
+                listed.models.append(write_served(self._service.describe(predictor.name, None)))
+        return listed
 
     def _fill(self, answer: Message, call: Call, data: bytes) -> None:
         request = parse(v1.PredictRequest, data)

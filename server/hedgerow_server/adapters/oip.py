@@ -1,7 +1,9 @@
 """The Open Inference Protocol, apart from how gRPC and REST each spell it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +13,9 @@ from hedgerow.arrays import Array
 from hedgerow.errors import InputError, ModelFileError, ModelNotFoundError, quoted
 from hedgerow.model import Schema
 from hedgerow.prediction import Prediction, class_array
-from hedgerow.rows import Column, Rows, Table, column_of
+from hedgerow.rows import Rows, Table, column_of
 from hedgerow_proto.requests import Options
-from hedgerow_server.adapters.tensors import DATATYPES, Tensor
+from hedgerow_server.adapters.tensors import DATATYPES, Contents, Tensor
 from hedgerow_server.service import Call, Service
 
 SERVER_METADATA = {"name": "hedgerow", "version": __version__, "extensions": ["binary_tensor_data"]}
@@ -48,31 +50,67 @@ _ABSENT_BECAUSE = {
 }
 
 
-class Request(NamedTuple):
+@dataclass
+class Request:
+    """All of a request but its contents. Calls that differ only in those can share one."""
+
     model: str
     version: str
     inputs: Sequence[Tensor]
     outputs: Sequence[str]
-    parameters: Mapping[str, Any]
+    top: Any
+
+    @cached_property
+    def options(self) -> Options:
+        for name in self.outputs:
+            if name not in _OUTPUTS:
+                known = ", ".join(_OUTPUTS)
+                raise InputError(f"there is no output {quoted(name)}; there are {known}")
+        if (top := self.top) is not None and not (type(top) is int and 0 < top < 2**63):
+            raise InputError(
+                f'the parameter "top" must be a whole number from 1 up, not {quoted(top)}'
+            )
+        needs = {_OUTPUTS[name].needs for name in self.outputs}
+        return Options("breakdown" in needs, top, "rules" in needs, "attributions" in needs)
+
+    @cached_property
+    def size(self) -> int:
+        """The number of rows."""
+        if not self.inputs:
+            raise InputError("the request has no inputs")
+        for tensor in self.inputs:
+            tensor.require_form()
+        size = self.inputs[0].shape[0]
+        for tensor in self.inputs if len(self.inputs) > 1 else ():
+            if tensor.shape not in ((size,), (size, 1)):
+                raise tensor.error(f"has shape {list(tensor.shape)}, but must have [{size}]")
+        return size
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(tensor.name for tensor in self.inputs)
 
 
-class Answer(NamedTuple):
-    model: str
-    version: str
-    outputs: dict[str, Array]
-    parameters: dict[str, str]
-
-
-def infer(service: Service, call: Call, request: Request) -> Answer:
+def infer(
+    service: Service, call: Call, request: Request, contents: Sequence[Contents]
+) -> tuple[Prediction, dict[str, Array]]:
+    """The prediction, and the outputs that were asked of it."""
     schema = service.find(call, request.model, _version(request.version)).model.schema
-    names = request.outputs or ["predict", "predict_proba"][: 2 if schema.target.classes else 1]
-    options = _options(names, request.parameters.get("top"))
-    prediction = service.predict(call, *_rows(request.inputs, schema), options)
-    parameters = {"fingerprint": prediction.fingerprint}
+    options, size = request.options, request.size
+    rows = _rows(request, contents, schema) if size <= service.settings.max_rows else None
+    prediction = service.predict(call, rows, size, options)
+    if request.outputs:
+        return prediction, {name: _output(name, prediction) for name in request.outputs}
+    if prediction.probabilities is None:
+        return prediction, {"predict": prediction.labels}
+    return prediction, {"predict": prediction.labels, "predict_proba": prediction.probabilities}
+
+
+def parameters(prediction: Prediction) -> dict[str, str]:
+    told = {"fingerprint": prediction.fingerprint}
     if prediction.warnings:
-        parameters["warnings"] = "; ".join(map(str, prediction.warnings))
-    outputs = {name: _output(name, prediction) for name in dict.fromkeys(names)}
-    return Answer(prediction.model, str(prediction.version), outputs, parameters)
+        told["warnings"] = "; ".join(map(str, prediction.warnings))
+    return told
 
 
 def model_ready(service: Service, name: str, version: str) -> bool:
@@ -113,16 +151,6 @@ def _version(text: str) -> int | None:
     return int(text) if text else None
 
 
-def _options(names: Sequence[str], top: Any) -> Options:
-    for name in names:
-        if name not in _OUTPUTS:
-            raise InputError(f"there is no output {quoted(name)}; there are {', '.join(_OUTPUTS)}")
-    if top is not None and not (type(top) is int and 0 < top < 2**63):
-        raise InputError(f'the parameter "top" must be a whole number from 1 up, not {quoted(top)}')
-    needs = {_OUTPUTS[name].needs for name in names}
-    return Options("breakdown" in needs, top, "rules" in needs, "attributions" in needs)
-
-
 def _output(name: str, prediction: Prediction) -> Array:
     values: Array | None = _OUTPUTS[name].read(prediction)
     if values is None:
@@ -130,28 +158,19 @@ def _output(name: str, prediction: Prediction) -> Array:
     return values
 
 
-def _rows(inputs: Sequence[Tensor], schema: Schema) -> tuple[Rows, int]:
+def _rows(request: Request, contents: Sequence[Contents], schema: Schema) -> Rows:
     """One tensor of all the features, or else one tensor for each."""
-    if not inputs:
-        raise InputError("the request has no inputs")
-    for tensor in inputs:
-        tensor.require_form()
-    first, size = inputs[0], inputs[0].shape[0]
-    if len(inputs) == 1 and len(first.shape) == 2 and not _is_feature(first, schema):
-        if category := next((f.name for f in schema.features if f.kind == "category"), None):
-            raise InputError(
-                f"feature {quoted(category)} is a category, so send one tensor for each feature"
-            )
-        return first.values(), size
-    for tensor in inputs:
-        if list(tensor.shape) not in ([size], [size, 1]):
-            raise tensor.error(f"has shape {list(tensor.shape)}, but must have [{size}]")
-
-    def column(at: int) -> Column:
-        return column_of(inputs[at].values().ravel())
-
-    return Table(size, len(inputs), column, tuple(tensor.name for tensor in inputs)), size
-
-
-def _is_feature(tensor: Tensor, schema: Schema) -> bool:
-    return tensor.shape[1] == 1 and tensor.name in schema.names
+    inputs, names = request.inputs, request.names
+    name, _, shape = inputs[0]
+    if len(inputs) == 1 and len(shape) == 2 and (shape[1] != 1 or name not in schema.names):
+        for feature in schema.features:
+            if feature.kind == "category":
+                raise InputError(
+                    f"feature {quoted(feature.name)} is a category, "
+                    "so send one tensor for each feature"
+                )
+        return inputs[0].values(contents[0]).reshape(shape)
+    columns = list(map(Tensor.values, inputs, contents))
+    if request.size == 1 and len(set(names)) == len(names):  # One row is read quickest as a dict.
+        return dict(zip(names, map(np.ndarray.item, columns), strict=True))
+    return Table(request.size, len(inputs), lambda at: column_of(columns[at]), names)

@@ -1,21 +1,31 @@
-"""The Open Inference Protocol in protobuf: bytes in, bytes out."""
+"""The Open Inference Protocol in protobuf: bytes in, bytes out.
 
-from functools import partial
+A message's head is all of it but its id and its contents. A caller sends the same head again and
+again, and reading it costs more than scoring a row, so recent heads are remembered, both ways.
+Protobuf merges messages that are joined as bytes, which puts a head and its contents together.
+"""
+
+from functools import lru_cache
 from typing import Any
+
+import numpy as np
 
 from hedgerow.arrays import Array
 from hedgerow.errors import InputError
+from hedgerow.prediction import Prediction
 from hedgerow_proto.messages import Message, classes, parse
 from hedgerow_proto.requests import require_width
 from hedgerow_server.adapters import oip
 from hedgerow_server.adapters.native import serialized
-from hedgerow_server.adapters.tensors import DATATYPES, Tensor, to_raw
+from hedgerow_server.adapters.tensors import DATATYPES, Contents, Tensor, to_raw
 from hedgerow_server.service import Call, Service
 
 SERVICE = "inference.GRPCInferenceService"
 
 inference = classes("inference")
 
+_HEADS = 128
+_LONGEST_HEAD = 2**14  # bytes, of one that is remembered
 _FIELDS = {
     "BOOL": "bool_contents",
     "BYTES": "bytes_contents",
@@ -53,48 +63,69 @@ class OipApi:
 
     def model_infer(self, call: Call, data: bytes) -> bytes:
         message = parse(inference.ModelInferRequest, data)
-        answer = oip.infer(self._service, call, _request(message))
-        response = inference.ModelInferResponse(
-            model_name=answer.model, model_version=answer.version, id=message.id
-        )
-        for name, text in answer.parameters.items():
-            response.parameters[name].string_param = text
-        raw = bool(message.raw_input_contents)
-        for name, values in answer.outputs.items():
-            datatype = DATATYPES[values.dtype]
-            tensor = response.outputs.add(name=name, datatype=datatype, shape=values.shape)
-            if raw:
-                response.raw_output_contents.append(to_raw(values))
-            else:
-                _write_contents(tensor.contents, _FIELDS[datatype], values)
+        if not (blocks := message.raw_input_contents[:]):
+            return self._infer_typed(call, message)
+        response = inference.ModelInferResponse(id=message.id)
+        message.ClearField("id")
+        message.ClearField("raw_input_contents")
+        head = message.SerializeToString()
+        request = _remembered(head) if len(head) <= _LONGEST_HEAD else _request(message)
+        if len(blocks) != len(request.inputs):
+            raise InputError(
+                f"the request has {len(request.inputs)} inputs, but {len(blocks)} raw contents"
+            )
+        prediction, outputs = oip.infer(self._service, call, request, blocks)
+        response.raw_output_contents.extend(map(to_raw, outputs.values()))
+        return _response_head(prediction, outputs) + serialized(response)
+
+    def _infer_typed(self, call: Call, message: Message) -> bytes:
+        request, contents = _request(message), list(map(_read_contents, message.inputs))
+        prediction, outputs = oip.infer(self._service, call, request, contents)
+        response = inference.ModelInferResponse.FromString(_response_head(prediction, outputs))
+        response.id = message.id
+        for tensor, values in zip(response.outputs, outputs.values(), strict=True):
+            _write_contents(tensor.contents, _FIELDS[tensor.datatype], values)
         return serialized(response)
 
 
 def _request(message: Message) -> oip.Request:
-    inputs, raw = message.inputs, message.raw_input_contents
-    require_width(len(inputs))
-    if raw and len(raw) != len(inputs):
-        raise InputError(f"the request has {len(inputs)} inputs, but {len(raw)} raw contents")
-    tensors = [
-        Tensor(
-            tensor.name,
-            tensor.datatype,
-            tensor.shape[:],
-            partial(raw.__getitem__, at) if raw else partial(_read_contents, tensor),
-        )
-        for at, tensor in enumerate(inputs)
-    ]
-    parameters = {
-        name: value for name, each in message.parameters.items() for _, value in each.ListFields()
-    }
-    outputs = [output.name for output in message.outputs]
-    return oip.Request(message.model_name, message.model_version, tensors, outputs, parameters)
+    require_width(len(message.inputs))
+    inputs = [Tensor(each.name, each.datatype, tuple(each.shape)) for each in message.inputs]
+    outputs = list(dict.fromkeys(output.name for output in message.outputs))
+    top = next((value for _, value in message.parameters["top"].ListFields()), None)
+    return oip.Request(message.model_name, message.model_version, inputs, outputs, top)
 
 
-def _read_contents(tensor: Message) -> bytes | list[Any]:
+@lru_cache(_HEADS)
+def _remembered(head: bytes) -> oip.Request:
+    return _request(inference.ModelInferRequest.FromString(head))
+
+
+def _response_head(prediction: Prediction, outputs: dict[str, Array]) -> bytes:
+    forms = [(name, values.dtype, values.shape) for name, values in outputs.items()]
+    parameters = tuple(oip.parameters(prediction).items())
+    return _written_head(prediction.model, prediction.version, parameters, *forms)
+
+
+@lru_cache(_HEADS)
+def _written_head(
+    model: str,
+    version: int,
+    parameters: tuple[tuple[str, str], ...],
+    *forms: tuple[str, np.dtype[Any], tuple[int, ...]],
+) -> bytes:
+    response = inference.ModelInferResponse(model_name=model, model_version=str(version))
+    for name, text in parameters:
+        response.parameters[name].string_param = text
+    for name, dtype, shape in forms:
+        response.outputs.add(name=name, datatype=DATATYPES[dtype], shape=shape)
+    return serialized(response)
+
+
+def _read_contents(tensor: Message) -> Contents:
     """Floats come as one block of bytes. FP16 has no field, and can only be sent raw."""
     field = _FIELDS.get(tensor.datatype)
-    contents: bytes | list[Any] = getattr(tensor.contents, field)[:] if field else []
+    contents: Contents = getattr(tensor.contents, field)[:] if field else []
     return contents
 
 

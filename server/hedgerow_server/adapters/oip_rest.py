@@ -1,9 +1,7 @@
 """The Open Inference Protocol in JSON, with the binary extension: bytes in, bytes out."""
 
 import json
-from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,7 +12,7 @@ from hedgerow.arrays import Array
 from hedgerow.errors import InputError, quoted
 from hedgerow_proto.requests import require_width
 from hedgerow_server.adapters import oip
-from hedgerow_server.adapters.tensors import DATATYPES, Tensor, to_raw
+from hedgerow_server.adapters.tensors import DATATYPES, Contents, Tensor, to_raw
 from hedgerow_server.service import Call, Service
 
 JSON_LENGTH = "Inference-Header-Content-Length"
@@ -36,13 +34,12 @@ def infer(
     document, binary = _split(data, json_length)
     parameters = _parameters(document)
     outputs = {_field(each, "name", ""): each for each in _objects(document, "outputs")}
-    tensors = list(_tensors(_objects(document, "inputs"), binary))
-    answer = oip.infer(
-        service, call, oip.Request(model, version, tensors, list(outputs), parameters)
-    )
+    inputs, contents = _inputs(_objects(document, "inputs"), binary)
+    request = oip.Request(model, version, inputs, list(outputs), parameters.get("top"))
+    prediction, arrays = oip.infer(service, call, request, contents)
 
     described, blocks = [], []
-    for name, values in answer.outputs.items():
+    for name, values in arrays.items():
         tensor = {"name": name, "datatype": DATATYPES[values.dtype], "shape": values.shape}
         own = _parameters(outputs.get(name, {}))
         if own.get("binary_data", parameters.get("binary_data_output")):
@@ -51,10 +48,10 @@ def infer(
         else:
             described.append(tensor | {"data": _flat(values)})
     response = {
-        "model_name": answer.model,
-        "model_version": answer.version,
+        "model_name": prediction.model,
+        "model_version": str(prediction.version),
         "id": _field(document, "id", "").encode(errors="replace").decode(),
-        "parameters": answer.parameters,
+        "parameters": oip.parameters(prediction),
         "outputs": described,
     }
     text = orjson.dumps(response, option=orjson.OPT_SERIALIZE_NUMPY)
@@ -104,28 +101,34 @@ def _objects(parent: dict[str, Any], name: str) -> list[dict[str, Any]]:
     return items
 
 
-def _tensors(inputs: list[dict[str, Any]], binary: memoryview) -> Iterator[Tensor]:
+def _inputs(
+    inputs: list[dict[str, Any]], binary: memoryview
+) -> tuple[list[Tensor], list[Contents]]:
     require_width(len(inputs))
+    tensors: list[Tensor] = []
+    contents: list[Contents] = []
     for each in inputs:
         name, datatype = _field(each, "name", ""), _field(each, "datatype", "")
         shape: list[Any] = _field(each, "shape", [])
-        if not all(type(length) is int for length in shape):
+        if {*map(type, shape)} - {int}:
             raise InputError(f"the shape of input {quoted(name)} must be whole numbers")
-        size = _field(_parameters(each), "binary_data_size", -1)
+        tensors.append(Tensor(name, datatype, tuple(shape)))
+        size = _field(_parameters(each), "binary_data_size", -1) if "parameters" in each else -1
         if size < 0:
-            yield Tensor(name, datatype, shape, partial(_cells, each, shape))
+            contents.append(_cells(each, shape))
         else:
-            yield Tensor(name, datatype, shape, binary[:size].tobytes)
+            contents.append(binary[:size].tobytes())
             binary = binary[size:]
     if binary:
         raise InputError(f"{len(binary):,} bytes after the JSON belong to no input")
+    return tensors, contents
 
 
 def _cells(tensor: dict[str, Any], shape: list[int]) -> list[Any]:
     data: list[Any] = _field(tensor, "data", [])
     if not (data and type(data[0]) is list):
         return data
-    if not all(type(row) is list and [len(row)] == (shape[1:] or [1]) for row in data):
+    if {*map(type, data)} != {list} or {*map(len, data)} != {*(shape[1:] or [1])}:
         name = quoted(tensor.get("name"))
         raise InputError(f"input {name} has shape {shape}, but not all of its rows fit that")
     return list(chain.from_iterable(data))

@@ -1,9 +1,9 @@
 """The tensors of the Open Inference Protocol, to and from NumPy: raw bytes, and lists of values."""
 
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from math import prod
 from struct import Struct
+from struct import error as StructError
 from types import NoneType
 from typing import Any, NamedTuple
 
@@ -24,14 +24,16 @@ DATATYPES = {dtype: name for name, dtype in DTYPES.items()}
 _LENGTH = Struct("<I")
 _CELL_TYPES: dict[str, tuple[type, ...]] = {"b": (bool,), "O": (str, bytes)}  # or else numbers
 
+Contents = bytes | list[Any]
+"""A tensor's values: raw bytes, or a flat list."""
+
 
 class Tensor(NamedTuple):
-    """An input. Its `contents`, raw bytes or a flat list, are only fetched if they are needed."""
+    """What a message says of an input or an output, apart from its contents."""
 
     name: str
     datatype: str
-    shape: Sequence[int]
-    contents: Callable[[], bytes | list[Any]]
+    shape: tuple[int, ...]
 
     def require_form(self) -> None:
         if self.datatype not in DTYPES:
@@ -41,14 +43,14 @@ class Tensor(NamedTuple):
                 f"has shape {quoted(list(self.shape))}; it must be [rows] or [rows, columns]"
             )
 
-    def values(self) -> Array:
-        contents = self.contents()
+    def values(self, contents: Contents) -> Array:
+        """The contents as a flat array."""
         flat = (
             self._from_raw(contents) if isinstance(contents, bytes) else self._from_list(contents)
         )
         if len(flat) != prod(self.shape):
             raise self._mismatch(f"{len(flat):,} values")
-        return flat.reshape(self.shape)
+        return flat
 
     def error(self, problem: str) -> InputError:
         return InputError(f"input {quoted(self.name)} {problem}")
@@ -65,12 +67,12 @@ class Tensor(NamedTuple):
         return np.frombuffer(data, "u1") != 0 if dtype.kind == "b" else np.frombuffer(data, dtype)
 
     def _strings(self, data: bytes) -> list[str]:
-        strings, end = [], 0
-        for _ in range(min(prod(self.shape), len(data))):
-            if (start := end + _LENGTH.size) > len(data):
-                break
-            end = start + _LENGTH.unpack_from(data, end)[0]
-            strings.append(data[start:end].decode(errors="backslashreplace"))
+        strings, end, length_at = [], 0, _LENGTH.unpack_from
+        with suppress(StructError):  # The data ends early.
+            for _ in range(prod(self.shape)):
+                start = end + 4
+                end = start + length_at(data, end)[0]
+                strings.append(data[start:end].decode("utf-8", "backslashreplace"))
         if end != len(data):
             raise self._mismatch(f"{len(data):,} bytes that are not so many strings")
         return strings
@@ -85,9 +87,13 @@ class Tensor(NamedTuple):
             dtype = DTYPES["FP64"]  # It holds NaN, or its numbers are written as 3.0.
         elif dtype.kind != "f" and NoneType in types:
             dtype = DTYPES["BYTES"]  # Only objects can be None and keep every digit.
-        with suppress(OverflowError), np.errstate(over="ignore"):
-            return np.array(cells, dtype)
-        raise self._mismatch("a number outside that type's range")
+        try:
+            if dtype.char not in "ef":  # Only a narrow float can overflow with a warning.
+                return np.array(cells, dtype)
+            with np.errstate(over="ignore"):
+                return np.array(cells, dtype)
+        except OverflowError:
+            raise self._mismatch("a number outside that type's range") from None
 
 
 def to_raw(array: Array) -> bytes:

@@ -19,7 +19,7 @@ class File(NamedTuple):
 def sources(root: Path, name: str | None) -> dict[str, Path]:
     """Each model's file or folder. `root` is one of those, or a folder of them."""
     if not root.is_dir() or storage.versions(root):
-        own = root.name if root.is_dir() else storage.locate(root).name
+        own = root.absolute().name if root.is_dir() else storage.locate(root).name
         return {name or own: root}
     entries = [entry for entry in sorted(root.iterdir()) if _is_visible(entry)]
     found: dict[str, Path] = {}

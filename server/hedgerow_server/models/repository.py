@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
+from time import monotonic
 from typing import NamedTuple
 
 from hedgerow import storage
@@ -18,6 +19,8 @@ from hedgerow_server import logs
 from hedgerow_server.metrics.tally import Tally
 from hedgerow_server.models import listing
 from hedgerow_server.models.listing import File
+
+_RETRY_SECONDS = 10  # A file that has not changed may have failed for a passing cause.
 
 
 class _Loaded(NamedTuple):
@@ -44,6 +47,8 @@ class Repository:
         self._current: dict[str, _Entry] = {}
         self._others: OrderedDict[tuple[str, int], _Loaded] = OrderedDict()  # least recent first
         self._problems: dict[File, Problem] = {}
+        self._met: set[File] = set()  # the problems that the present look has met
+        self._retry_at: dict[File, float] = {}
         self._absent: set[str] = set()
         self._loading = Lock()
 
@@ -72,6 +77,11 @@ class Repository:
             self._keep(loaded)
         return loaded.predictor
 
+    def holds(self, name: str, version: int | None) -> bool:
+        """True if `get` has no need to load anything."""
+        current = self._entry(name).loaded.file.version
+        return version in (None, current) or (name, version) in self._others
+
     def versions(self, name: str) -> list[int]:
         entry = self._entry(name)
         known = {entry.loaded.file.version}
@@ -95,7 +105,7 @@ class Repository:
         except (OSError, HedgerowError) as error:
             self._note(File(self._root, 0, ()), "", error)
             return
-        self._problems.pop(File(self._root, 0, ()), None)
+        self._met = set()
         for name, source in found.items():
             self._update(name, source)
         # A model goes at the second look that misses it, since `rm` then `cp` leaves a gap.
@@ -130,21 +140,20 @@ class Repository:
                 return  # Its file is being overwritten, and memory has the last good copy.
 
     def _candidates(self, name: str, source: Path) -> Iterator[File]:
-        folder = File(source, 0, ())
         try:
             promoted = storage.promoted(source) if source.is_dir() else None
             known = listing.versions(source)
         except (OSError, HedgerowError) as error:
-            self._note(folder, name, error)
+            self._note(File(source, 0, ()), name, error)
             return
-        self._problems.pop(folder, None)
         for version in listing.candidates(known, promoted):
             yield listing.file_of(source, version)
 
     def _load(self, name: str, file: File) -> _Loaded | None:
         if (kept := self._others.get((name, file.version))) and kept.file == file:
             return kept
-        if file in self._problems:
+        if monotonic() < self._retry_at.get(file, 0):
+            self._met.add(file)
             return None
         try:
             model, fingerprint = storage.read(file.path)
@@ -162,6 +171,8 @@ class Repository:
             self._others.popitem(last=False)
 
     def _note(self, file: File, name: str, error: Exception) -> None:
+        self._met.add(file)
+        self._retry_at[file] = monotonic() + _RETRY_SECONDS
         if file in self._problems:
             return
         reason = str(error).removeprefix(f"cannot load {file.path}: ")
@@ -174,14 +185,10 @@ class Repository:
             logs.fault("Cannot load", error, **fields)
 
     def _forget(self, found: dict[str, Path]) -> None:
-        """Drop the older versions and the problems whose files have changed or gone."""
-
-        def stands(name: str, file: File) -> bool:
-            return name in found and listing.file_of(found[name], file.version) == file
-
-        for key, loaded in list(self._others.items()):
-            if not stands(key[0], loaded.file):
-                self._others.pop(key, None)
-        for file, problem in list(self._problems.items()):
-            if not (stands(problem.model, file) if file.version else problem.model in found):
-                del self._problems[file]
+        """Drop versions whose files have changed or gone, and problems that are in nobody's way."""
+        for (name, version), loaded in list(self._others.items()):
+            if name not in found or listing.file_of(found[name], version) != loaded.file:
+                self._others.pop((name, version), None)
+        for file in set(self._problems) - self._met:
+            del self._problems[file]
+            self._retry_at.pop(file, None)

@@ -2,9 +2,11 @@
 
 import asyncio
 import gc
+import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from threading import Event, Thread
 
@@ -32,6 +34,7 @@ class Worker:
     ) -> None:
         """Nothing listens until the models are warm. `gather` gives the metrics of all workers."""
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        _wake_without_preempting()
         self._load()
         asyncio.run(self._serve(on_ready, gather or self.service.snapshot))
 
@@ -65,9 +68,8 @@ class Worker:
         if received is signal.SIGTERM:  # Load balancers need a moment to see that we are not ready.
             await asyncio.sleep(self._settings.drain_seconds)
         self._stopped.set()
-        await asyncio.gather(
-            asyncio.to_thread(grpc.stop, self._settings.grace_seconds), http.stop()
-        )
+        grace = self._settings.grace_seconds
+        await asyncio.gather(asyncio.to_thread(grpc.stop, grace), http.stop(grace))
 
     def _watch(self, grpc: GrpcServer) -> None:
         while not self._stopped.wait(self._settings.poll_seconds):
@@ -77,3 +79,14 @@ class Worker:
                 logs.fault("Cannot look for models", error)
             grpc.announce()
             self._tally.fold()  # Its notes would keep replaced models in memory.
+
+
+def _wake_without_preempting() -> None:
+    """Have Linux let a running thread go on when another wakes. Later threads inherit this.
+
+    A call passes between gRPC's threads several times. By default the thread that is woken takes
+    the core at once, only to find that its waker still holds the GIL, and to give the core back.
+    """
+    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        with suppress(OSError):  # Some sandboxes have only one policy.
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
