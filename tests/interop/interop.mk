@@ -1,24 +1,12 @@
 # Other projects' clients and servers. Their protobuf versions conflict, so each has an environment.
 
-PEER_tritonclient := 'tritonclient[grpc,http]'
-PEER_kserve       := kserve
+PEER_tritonclient := 'tritonclient[grpc,http]==2.76.0'
+PEER_kserve       := kserve==0.21.0
 PEER_mlserver     := mlserver==1.7.1 mlserver-sklearn==1.7.1
 
-MLSERVER     := .tools/mlserver/installed
 GRPCURL      := .tools/grpcurl/bin/grpcurl
 NODE_MODULES := examples/clients/node/node_modules/.package-lock.json
-
-.tools/%/installed: | $(READY)
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D)/bin/python $(PEER_$*)
-	touch $@
-
-$(GRPCURL):
-	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/grpcurl --channel conda-forge grpcurl
-
-$(NODE_MODULES): examples/clients/node/package.json
-	cd examples/clients/node && npm install --no-package-lock --no-audit --no-fund
-	touch $@
+SOAK_SECONDS ?= 60
 
 .PHONY: test-interop soak
 
@@ -26,4 +14,16 @@ test-interop: $(READY) .tools/tritonclient/installed .tools/kserve/installed $(G
 	$(BIN)/pytest -m interop tests/interop
 
 soak: $(READY)
-	$(BIN)/python -m tests.soak
+	$(BIN)/python -m tests.soak --seconds $(SOAK_SECONDS)
+
+.tools/%/installed: | $(READY)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python $(PEER_$*)
+	touch $@
+
+$(GRPCURL):
+	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/grpcurl --channel conda-forge grpcurl=1.9.3
+
+$(NODE_MODULES): examples/clients/node/package.json
+	cd $(<D) && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
+	touch $@
