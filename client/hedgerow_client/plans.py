@@ -48,7 +48,8 @@ class Ask(NamedTuple):
 Result = TypeVar("Result")
 Plan = Generator[Send | float, bytes, Result]
 
-_CELLS_A_CALL = 2**19  # 4 MiB of doubles
+# A table goes in calls of about this size. Larger ones are slower, as they leave the caches.
+_CELLS_A_CALL, _ANSWER_BYTES = 2**18, 2**21
 # The first call for a table holds at most so many rows. Its answer says how many the next may.
 _FIRST_ROWS, _FIRST_DETAILED_ROWS = 10_000, 128
 _RESTARTS = 4
@@ -116,7 +117,9 @@ class Plans:
             if parts and message.fingerprint != parts[0].fingerprint:
                 raise _Replaced
             parts.append(read_prediction(message))
-            start, size, version = stop, max(1, min(longest, message.max_rows)), message.version
+            handy = (stop - start) * _ANSWER_BYTES // len(answer)
+            size = max(1, min(longest, message.max_rows, handy))
+            start, version = stop, message.version
         return join(parts)
 
     def _call(self, method: str, data: bytes, timeout: float | None) -> Plan[tuple[bytes, Channel]]:
