@@ -1,0 +1,72 @@
+"""Other libraries' model files, told apart by their contents."""
+
+import re
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import joblib
+
+from hedgerow.errors import InputError
+
+# A pickle, bare or as joblib compresses it: zlib, gzip, bzip2, xz, lzma, lz4.
+_PICKLE = re.compile(rb"\x80[\x02-\x05]|\x78[\x01\x5e\x9c\xda]|\x1f\x8b|BZh|\xfd7zXZ|]\0\0|\x04\"M")
+
+
+def load_source(path: str | PathLike[str], trust_pickle: bool = False) -> Any:
+    """An XGBoost or LightGBM model or, if it is trusted to run code, whatever a pickle holds."""
+    content = Path(path).read_bytes()
+    if _PICKLE.match(content):
+        if not trust_pickle:
+            raise InputError(
+                f"{path} is a pickle, and loading one runs any code that it holds. "
+                "If you trust whoever made it, use hedgerow convert --trust-pickle."
+            )
+        try:
+            return joblib.load(path)
+        except Exception as error:  # Its code may raise anything.
+            raise InputError(f"{path} cannot be loaded: {type(error).__name__}: {error}") from None
+    content = content.removeprefix(b"\xef\xbb\xbf")
+    if re.match(rb"tree\r?\n", content):
+        return _lightgbm(path, content)
+    if content.lstrip().startswith(b"{"):
+        return _xgboost(path, content.lstrip())
+    raise InputError(
+        f"{path} is not an XGBoost model (JSON or UBJSON), a LightGBM one (text) or a pickle"
+    )
+
+
+def _lightgbm(path: str | PathLike[str], content: bytes) -> Any:
+    lightgbm = library("lightgbm")
+    text = content.decode(errors="replace").replace("\r\n", "\n")
+    if "\nend of parameters" not in text or not re.search(
+        r"\npandas_categorical:.*\S|\n\s*\Z", text
+    ):
+        raise InputError(f"{path} is a LightGBM model that is cut short")
+    try:
+        # Given the trees' sizes it reads them on threads, where an error ends the process.
+        return lightgbm.Booster(model_str=re.sub(r"\ntree_sizes=.*", "", text, count=1))
+    except (lightgbm.basic.LightGBMError, ValueError) as error:
+        raise InputError(f"LightGBM cannot read {path}: {error}") from None
+
+
+def _xgboost(path: str | PathLike[str], content: bytes) -> Any:
+    xgboost = library("xgboost")
+    try:
+        booster = xgboost.Booster(model_file=bytearray(content))
+    except ValueError:
+        raise InputError(
+            f"XGBoost cannot read {path}; it must be a whole file from save_model, not dump_model"
+        ) from None
+    if booster.attr("scikit_learn") and booster.attr("best_iteration"):
+        return booster[: booster.best_iteration + 1]  # as the estimator that saved it predicts
+    return booster
+
+
+def library(name: str) -> ModuleType:
+    try:
+        return import_module(name)
+    except ImportError:
+        raise InputError(f"converting this model needs {name}: pip install {name}") from None

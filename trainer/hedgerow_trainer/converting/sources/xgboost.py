@@ -1,0 +1,135 @@
+"""XGBoost, read from the JSON that it saves."""
+
+import json
+from collections import defaultdict
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.special import logit, softmax
+
+from hedgerow.arrays import Array
+from hedgerow.model import IDENTITY, SOFTMAX, Learner, Link
+from hedgerow.rows import Rows
+from hedgerow.rows.columns import is_missing
+from hedgerow_trainer.converting.building import (
+    Input,
+    Nodes,
+    Scope,
+    boosted,
+    refusal,
+    through_float32,
+)
+from hedgerow_trainer.converting.sources.boosters import Booster
+
+_NUMBERS = ("squarederror", "squaredlogerror", "pseudohubererror", "absoluteerror", "quantileerror")
+_LINKS = {
+    **{f"reg:{name}": IDENTITY for name in _NUMBERS},
+    **dict.fromkeys(("rank:pairwise", "rank:ndcg", "rank:map"), IDENTITY),
+    **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie"), Link("exp")),
+    **dict.fromkeys(("binary:logistic", "multi:softprob", "multi:softmax"), SOFTMAX),
+}
+
+
+class XGBoostBooster(Booster):
+    def __init__(self, booster: Any) -> None:
+        learner = json.loads(booster.save_config())["learner"]
+        self._objective = learner["objective"]["name"]
+        classes = int(learner["learner_model_param"]["num_class"])
+        classes = 2 if self._objective == "binary:logistic" else classes
+        super().__init__(booster, booster.num_features(), booster.feature_names, classes)
+
+    def outputs(self, rows: Rows) -> Array:
+        if self._objective == "multi:softmax":
+            return np.asarray(softmax(self.booster.inplace_predict(rows, predict_type="margin"), 1))
+        return np.asarray(self.booster.inplace_predict(rows))
+
+
+def learner_of(model: Any, scope: Scope) -> Learner:
+    """An estimator stops at its best iteration, and a Booster at its last, as each predicts."""
+    booster = model.booster if isinstance(model, Booster) else model.get_booster()
+    learner = json.loads(booster.save_raw("json"))["learner"]
+    objective, outer = learner["objective"]["name"], learner["gradient_booster"]
+    forest = outer.get("gbtree", outer)["model"]
+    missing = getattr(model, "missing", None)
+    _require_supported(learner, forest, missing)
+    count = len(forest["trees"])
+    if (best := getattr(model, "best_iteration", None)) is not None:
+        count = forest["iteration_indptr"][best + 1]
+    zero = scope.sparse or missing == 0
+    nodes = [_nodes(tree, zero) for tree in forest["trees"][:count]]
+    weights = np.array(outer.get("weight_drop", [1] * count), np.float32).tolist()
+    link = _LINKS[objective]
+    bias = np.array(json.loads(learner["learner_model_param"]["base_score"]), np.float32, ndmin=1)
+    if objective == "binary:logistic" or link.kind == "exp":  # It is kept as an answer.
+        bias = (np.log if link.kind == "exp" else logit)(bias.astype(np.float64))
+    bias = np.broadcast_to(bias, max(1, int(learner["learner_model_param"]["num_class"])))
+    scope = scope.taking(_inputs(learner["feature_types"], forest, nodes, scope))
+    return boosted(zip(nodes, forest["tree_info"], weights, strict=False), bias, link, scope)
+
+
+def _require_supported(learner: dict[str, Any], forest: dict[str, Any], missing: Any) -> None:
+    if (objective := learner["objective"]["name"]) not in _LINKS:
+        raise refusal(f"XGBoost's objective {objective}")
+    if "trees" not in forest:
+        raise refusal("XGBoost's gblinear booster")
+    if int(learner["learner_model_param"]["num_target"]) > 1:
+        raise refusal("a model with several targets")
+    if any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in forest["trees"]):
+        raise refusal("XGBoost's multi_output_tree")
+    if not is_missing(missing) and missing != 0:
+        raise refusal(f"XGBoost with missing={missing}", "set it to NaN, and send missing values")
+
+
+def _nodes(tree: dict[str, Any], zero_is_missing: bool) -> Nodes:
+    """XGBoost casts to float32, and goes left below a threshold, which in a leaf is its value."""
+    conditions, codes = np.array(tree["split_conditions"], np.float32), np.array(tree["categories"])
+    lists = (tree[f"categories_{part}"] for part in ("nodes", "segments", "sizes"))
+    return Nodes(
+        left=np.array(tree["left_children"]),
+        right=np.array(tree["right_children"]),
+        inputs=np.array(tree["split_indices"]),
+        thresholds=through_float32(np.nextafter(conditions, -np.inf)),
+        missing_right=np.array(tree["default_left"]) == 0,
+        zero_is_missing=np.full(len(conditions), zero_is_missing),
+        weights=np.array(tree["sum_hessian"], np.float32),
+        values=conditions[:, None].astype(np.float64),
+        listed={at: codes[start : start + size] for at, start, size in zip(*lists, strict=True)},
+        listed_right=True,
+    )
+
+
+def _inputs(
+    types: list[str], forest: dict[str, Any], trees: list[Nodes], scope: Scope
+) -> list[Input]:
+    """A model that was not given the categories themselves takes their codes."""
+    inputs, stored = list(scope.inputs), forest.get("cats", {}).get("enc")
+    highest: dict[int, int] = defaultdict(int)
+    for nodes in trees:
+        for at, codes in nodes.listed.items():
+            highest[nodes.inputs[at]] = max(highest[nodes.inputs[at]], codes.max(initial=0))
+    for at in sorted({at for at, kind in enumerate(types) if kind == "c"} | highest.keys()):
+        given = scope.columns.dtypes.get(inputs[at].column)
+        if stored and stored[at]["values"]:
+            categories = _categories(stored[at], given, scope.name(inputs[at]))
+            inputs[at] = scope.numbering(inputs[at], categories)
+        elif given is not None and inputs[at].codes is None:
+            inputs[at] = scope.numbering(inputs[at], given)
+        else:
+            inputs[at] = scope.whole(inputs[at], range(highest[at] + 1))
+    return inputs
+
+
+def _categories(stored: dict[str, Any], given: Any, name: str) -> list[Any]:
+    if "offsets" not in stored:
+        return list(stored["values"])
+    text, spans = bytes(each % 256 for each in stored["values"]), list(pairwise(stored["offsets"]))
+    if text.isascii():
+        return [text[start:stop].decode() for start, stop in spans]
+    # XGBoost counts characters but keeps bytes, so that such names are cut short in its file.
+    if given and len(given) == len(spans) and "".join(map(str, given)).encode().startswith(text):
+        return list(given)
+    raise refusal(
+        f"{name}, whose categories are not ASCII and so are garbled by XGBoost,",
+        "pass rows in a pandas table with the categories that it was fitted on",
+    )
