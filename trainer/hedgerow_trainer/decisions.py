@@ -53,12 +53,16 @@ def decision_for(
 
 
 def recalling(min_recall: float, positive: int, held: HeldOut, truths: Array) -> Decision:
-    """The highest threshold that finds this share of the held-out positives."""
+    """The highest threshold that finds this share of the held-out positives, and a little more.
+
+    Without that margin of one standard error, new rows would miss the minimum half of the time.
+    """
     if held.source == "training" or not (truths == positive).any():
         raise InputError(
             "a minimum recall needs positive rows that the model did not learn from, and there "
             "are none. Bring more, or give a threshold."
         )
     ranking = Ranking.of(held.answers[:, positive], truths == positive)
-    threshold = ranking.thresholds[np.argmax(ranking.recall >= min_recall)]
+    margin = np.sqrt(min_recall * (1 - min_recall) / ranking.hits[-1])
+    threshold = ranking.thresholds[np.argmax(ranking.recall >= min(min_recall + margin, 1))]
     return Decision(positive, float(np.clip(threshold, 0, 1)))

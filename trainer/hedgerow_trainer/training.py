@@ -103,7 +103,7 @@ def learn(
         **fit.notes,
     }
     if assess:
-        held = _held_out(method, job, fit, validation)
+        held = _held_out(method, job, fit, validation, whole=options.min_recall is not None)
         truths = (validation or data).y[held.rows]
         if options.min_recall is not None:
             decision = recalling(options.min_recall, decision.positive, held, truths)
@@ -128,14 +128,20 @@ def _method(options: Options) -> Method:
     return replace(method, **changes)
 
 
-def _held_out(method: Method, job: Job, fit: Fit, validation: Dataset | None) -> HeldOut:
+def _held_out(
+    method: Method, job: Job, fit: Fit, validation: Dataset | None, whole: bool
+) -> HeldOut:
+    """`whole` is for choosing a threshold, which needs every positive row and a full-size model.
+
+    A holdout has a fifth of the rows, and an out-of-bag answer comes from a third of the members.
+    """
     if validation:
         return held_out("validation", validation, [Trial(fit.learner, np.arange(len(validation)))])
-    if fit.held_out:
+    if fit.held_out and (not whole or fit.held_out.source == "out-of-fold"):
         return fit.held_out
     with suppress(InputError):  # The method needs more rows than a fold leaves it.
-        return cross_validated(method.learn, job)
-    return held_out("training", job.data, [Trial(fit.learner, job.rows)])
+        return cross_validated(method.learn, job, whole)
+    return fit.held_out or held_out("training", job.data, [Trial(fit.learner, job.rows)])
 
 
 def _validation(held: HeldOut, truths: Array, schema: Schema, decision: Decision) -> dict[str, Any]:

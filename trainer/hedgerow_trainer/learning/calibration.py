@@ -1,5 +1,7 @@
 """The temperature at which a learner's scores become honest probabilities."""
 
+from functools import cache
+
 import numpy as np
 from scipy.optimize import brentq
 
@@ -28,6 +30,7 @@ def calibrated(scores: Floats, truths: Array, weights: Floats) -> Link:
     doubt = 2 / (len(truths) + 2)
     due = (1 - doubt) * logits[np.arange(len(truths)), truths] + doubt * logits.mean(axis=1)
 
+    @cache
     def slope(log_temperature: float) -> float:
         shares = probabilities(scores, Link("softmax", np.exp(log_temperature)))
         return float((weights * (due - np.einsum("ij,ij->i", shares, logits))).sum())

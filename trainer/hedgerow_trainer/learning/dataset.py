@@ -1,9 +1,10 @@
 """A table in the form that learners read. Every tree, round and fold of a training shares one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
+from threading import Lock
 from typing import Any, Self
 
 import numpy as np
@@ -17,8 +18,6 @@ from hedgerow.rows import Encoder, as_table, spell
 from hedgerow_trainer.examples import Examples
 from hedgerow_trainer.growing import Ranks
 
-_HASHED_ROWS = 1024
-
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -30,6 +29,7 @@ class Dataset:
     schema: Schema
     x: Array
     y: Array
+    _ranking: Lock = field(default_factory=Lock, init=False)
 
     @classmethod
     def of(cls, examples: Examples, schema: Schema) -> Self:
@@ -60,8 +60,13 @@ class Dataset:
     def width(self) -> int:
         return self.schema.target.width
 
-    @cached_property
+    @property
     def ranks(self) -> Ranks:
+        with self._ranking:  # Threads that start together wait for one of them to do it.
+            return self._ranks
+
+    @cached_property
+    def _ranks(self) -> Ranks:
         return Ranks.of(self.x, self.schema.features)
 
     def index_of(self, label: object) -> int:
@@ -83,8 +88,7 @@ class Dataset:
 
     def digest(self) -> str:
         digest = sha256(self.y.data)
-        for start in range(0, len(self), _HASHED_ROWS):
-            digest.update(self.x[start : start + _HASHED_ROWS].astype(np.float64).data)
+        digest.update(self.x.data)
         return digest.hexdigest()
 
     def read(self, learner: Learner, reading: Reading, rows: Array | None = None) -> Floats:

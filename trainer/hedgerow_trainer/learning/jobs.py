@@ -62,7 +62,7 @@ class Job:
     def spread(
         self, work: Callable[[Job, _Item], _Result], items: Sequence[_Item]
     ) -> Iterator[_Result]:
-        """`work(job, item)` for each item, on the workers. Items should be small."""
+        """`work(job, item)` for each item, on the workers."""
         rest = partial(Job, weights=self.weights, seed=self.seed, reads=self.reads)
         return self.workers.map(partial(_resume, work, rest), self.data, items)
 

@@ -60,9 +60,10 @@ _WORDS = {
 def check_options(holder: Any) -> None:
     """Raise InputError, with the choices, unless each field of a dataclass fits its annotation."""
     hints = annotations_of(type(holder))
-    for name in (field.name for field in fields(holder)):
-        if not _fits(value := getattr(holder, name), hints[name]):
-            raise InputError(f"{name} must be {_described(hints[name])}, not {quoted(value)}")
+    for field in fields(holder):
+        value, hint = getattr(holder, field.name), hints[field.name]
+        if value is not field.default and not _fits(value, hint):
+            raise InputError(f"{field.name} must be {_described(hint)}, not {quoted(value)}")
 
 
 def _fits(value: Any, hint: Any) -> bool:

@@ -35,11 +35,10 @@ def schema_of(examples: Examples, task: Task | None, kept: Schema | None = None)
     else:
         features = [_kept_feature(feature, table, names) for feature in kept.features]
         target = _kept_target(examples, task, kept.target)
-    spellings = examples.spellings
-    return Schema(
-        tuple(replace(each, spelling=spellings.get(each.name, {})) for each in features),
-        replace(target, spelling=spellings.get(target.name, {})),
-    )
+    if spellings := examples.spellings:
+        features = [replace(each, spelling=spellings.get(each.name, {})) for each in features]
+        target = replace(target, spelling=spellings.get(target.name, {}))
+    return Schema(tuple(features), target)
 
 
 def _feature(name: str, column: Column, kind: Kind | None = None) -> Feature:

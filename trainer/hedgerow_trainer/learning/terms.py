@@ -22,6 +22,7 @@ Loss = Callable[[Floats], tuple[float, Floats]]
 
 _MOST_FACTORED = 1_000  # terms; beyond this, only the diagonal of their Gram matrix is used
 _MOST_STEPS = 1_000
+_BLOCK = 2_048  # rows, so that a temporary stays in the cache
 
 
 class Terms:
@@ -29,7 +30,7 @@ class Terms:
 
     def __init__(self, data: Dataset, rows: Array, weights: Floats) -> None:
         features = data.schema.features
-        x = data.floats(None if len(rows) == len(data) else rows)
+        columns = (data.x if len(rows) == len(data) else data.x.take(rows, axis=0)).T
         is_category = np.array([feature.kind == "category" for feature in features])
         offsets = term_offsets(features)
         self.weights = weights
@@ -37,25 +38,33 @@ class Terms:
         self._numbers = offsets[:-1][~is_category]
         self._categories = offsets[:-1][is_category]
         self._shares = weights / weights.sum()
-        self._scale_numbers(x.compress(~is_category, axis=1))
-        self._code_categories(x.compress(is_category, axis=1))
+        self._scale_numbers(columns[~is_category] if is_category.any() else columns)
+        self._code_categories(columns[is_category].T)
 
-    def _scale_numbers(self, values: Floats) -> None:
-        """The dense block: standard scores, a flag for each column with gaps, and a constant."""
-        missing = np.isnan(values)
-        self._gaps = np.flatnonzero(missing.any(axis=0))
-        flags = missing[:, self._gaps]
-        values[missing] = 0
-        self._missing = np.zeros(values.shape[1])
-        self._missing[self._gaps] = self._shares @ flags
-        self._totals = self._shares @ values
+    def _scale_numbers(self, columns: Array) -> None:
+        """The dense block: standard scores, a flag for each column with gaps, and a constant.
+
+        It is built and kept column by column, which is the order in which it is summed.
+        """
+        room = np.empty((2 * len(columns) + 1, len(self.weights)))
+        values = room[: len(columns)]
+        for block in _blocks(len(self.weights)):
+            values[:, block] = columns[:, block]
+        self._gaps = np.flatnonzero(np.isnan(values @ self._shares))
+        flags = np.isnan(values[self._gaps])
+        dense = room[: len(values) + len(flags) + 1]
+        dense[len(values) : -1], dense[-1] = flags, 1
+        values[self._gaps] = np.where(flags, 0, values[self._gaps])
+        self._missing = np.zeros(len(values))
+        self._missing[self._gaps] = flags @ self._shares
+        self._totals = values @ self._shares
         self._centres = self._totals / np.maximum(1 - self._missing, 1e-12)
-        values -= self._centres
-        values[missing] = 0
-        self._scales = _spreads(values, self._shares, self._centres)
-        self._dense = np.hstack([values / self._scales, flags, np.ones((len(values), 1))])
+        values -= self._centres[:, None]
+        values[self._gaps] *= ~flags
+        self._scales = _standardise(values, self._shares, self._centres)
+        self._dense = dense.T
 
-    def _code_categories(self, codes: Floats) -> None:
+    def _code_categories(self, codes: Array) -> None:
         """The sparse block: a column for each term that some row sets."""
         terms = (np.nan_to_num(codes, nan=-2).astype(np.int32) + 2 + self._categories).ravel()
         used = np.bincount(terms, minlength=self._size) > 0
@@ -104,7 +113,7 @@ class Terms:
 
     def scores(self, coefficients: Floats) -> Floats:
         split = self._dense.shape[1]
-        scores: Floats = self._dense @ coefficients[:split]
+        scores: Floats = (coefficients[:split].T @ self._dense.T).T  # column by column, too
         if len(self._used):
             scores += self._sparse @ coefficients[split:]
         return scores
@@ -140,15 +149,19 @@ class Terms:
 
     def _whitener(self, penalty: float) -> Callable[[Floats, bool], Floats]:
         """Multiplies by W, or by its transpose, where W W' inverts the penalised Gram matrix."""
-        weighted = self._dense * self.weights[:, None]
+        dense, weights = self._dense, self.weights[:, None]
         if self._count > _MOST_FACTORED:
-            squares = np.r_[(weighted * self._dense).sum(axis=0), self._sparse.T @ self.weights]
+            squares = np.r_[self.weights @ dense**2, self._sparse.T @ self.weights]
             lengths = np.sqrt(squares + self._penalties(penalty))[:, None]
             return lambda values, _: values / lengths
-        gram = self._gather(weighted)
+        gram = np.zeros((dense.shape[1], dense.shape[1]))
+        for block in _blocks(len(dense)):
+            scaled = dense[block] * np.sqrt(weights[block])
+            gram += scaled.T @ scaled
         if len(self._used):
-            pairs = (self._sparse.T @ (self._sparse * self.weights[:, None])).toarray()
-            gram = np.hstack([gram, np.vstack([gram[weighted.shape[1] :].T, pairs])])
+            weighted = (self._sparse * weights).T
+            mixed = weighted @ dense
+            gram = np.block([[gram, mixed.T], [mixed, (weighted @ self._sparse).toarray()]])
         # Terms may repeat each other, and a tiny penalty would be lost to rounding.
         gram += np.diag(self._penalties(max(penalty, 1e-11 * self.weights.sum())))
         factor = linalg.cholesky(gram, check_finite=False)
@@ -157,13 +170,24 @@ class Terms:
         )
 
 
-def _spreads(centred: Floats, shares: Floats, centres: Floats) -> Floats:
-    """Standard deviations. That of a constant column is infinite, which silences it."""
-    largest = np.maximum(centred.max(axis=0), -centred.min(axis=0))
-    varies = (centred != centred[0]).any(axis=0) & (largest > 4e-16 * np.abs(centres))
-    largest[~varies] = 1
-    spreads = largest * np.sqrt(shares @ (centred / largest) ** 2)
-    return np.where(varies & (spreads > 1e-300), spreads, np.inf)
+def _blocks(rows: int) -> Iterator[slice]:
+    return (slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK))
+
+
+def _standardise(centred: Floats, shares: Floats, centres: Floats) -> Floats:
+    """Divide each column by its standard deviation, and return those.
+
+    That of a constant column is infinite, which silences it.
+    """
+    spreads = np.full(len(centred), np.inf)
+    lows, highs = centred.min(axis=1), centred.max(axis=1)
+    largest = np.maximum(highs, -lows)
+    varies = (lows < highs) & (largest > np.maximum(4e-16 * np.abs(centres), 1e-150))
+    centred *= np.divide(1, largest, out=np.zeros_like(largest), where=varies)[:, None]
+    relative = np.sqrt(np.einsum("ij,ij,j->i", centred, centred, shares))  # No square overflows.
+    varies &= relative > 1e-150
+    centred *= np.divide(1, relative, out=np.zeros_like(largest), where=varies)[:, None]
+    return np.multiply(largest, relative, out=spreads, where=varies)
 
 
 class _BlasLimit:

@@ -9,6 +9,7 @@ import pickle
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import repeat
 from threading import Lock
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -58,12 +59,13 @@ class Workers:
     ) -> Iterator[_Result]:
         """`work(data, item)` for each item, in order."""
         self.report(expected=len(items))
-        results = (work(data, item) for item in items)
+        results = repeat(NotImplemented, len(items))
         if self.threads != 1:
-            shared_work, shared_data = _share(work, data)
+            shared = _share((work, items), data)
             parallel = Parallel(self.threads, prefer="threads", return_as="generator", batch_size=1)
-            results = parallel(delayed(_call)(shared_work, shared_data, item) for item in items)
-        for result in results:
+            results = parallel(delayed(_call)(*shared, at) for at in range(len(items)))
+        for item, found in zip(items, results, strict=True):
+            result = work(data, item) if found is NotImplemented else found
             self.report(done=1)
             yield result
 
@@ -77,21 +79,28 @@ class Workers:
 ALONE = Workers()
 
 
-def _call(work: Callable[[Dataset, _Item], _Result], data: Dataset, item: _Item) -> _Result:
-    return work(data, item)
+def _call(plan: Any, data: Any, at: int) -> Any:
+    """Do one piece, or decline it.
+
+    Once a cluster is down to one thread joblib calls this here, and `data` is still a future.
+    """
+    if not isinstance(data, Dataset):
+        return NotImplemented
+    work, items = plan
+    return work(data, items[at])
 
 
-def _share(work: Any, data: Dataset) -> tuple[Any, Any]:
+def _share(plan: Any, data: Dataset) -> tuple[Any, Any]:
     """On Dask, futures that stand for the two, so that each reaches a worker once.
 
     They are tasks' results, not scattered data, which would be lost with the worker that held it.
     """
     client = getattr(get_active_backend()[0], "client", None)
     if client is None:
-        return work, data
+        return plan, data
     if data not in _shipped or _shipped[data].client is not client:
         _shipped[data] = _send(client, data, "table")
-    return _send(client, work, "work"), _shipped[data]
+    return _send(client, plan, "plan"), _shipped[data]
 
 
 def _send(client: Any, value: object, name: str) -> Any:
@@ -107,7 +116,9 @@ def cluster(address: str) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("a cluster needs Dask: pip install 'hedgerow[dask]'") from None
+        raise InputError(
+            "a cluster needs Dask: in Hedgerow's folder, pip install '.[dask]'"
+        ) from None
     connect: Any = Client
     try:
         client = connect(address, timeout=_CONNECT_SECONDS)

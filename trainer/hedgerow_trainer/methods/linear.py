@@ -27,14 +27,14 @@ class HalfSpace(Method):
     def learn(self, job: Job) -> Fit:
         data, rows = job.data, job.rows
         truths, weights = data.y[rows], job.weights[rows]
-        named = np.arange(data.classes)[-data.width :]
-        targets = 2.0 * (truths[:, None] == named) - 1 if data.classes else truths[:, None]
+        codes = 2 * np.eye(data.classes)[:, -data.width :] - 1
+        targets = codes.take(truths, axis=0) if data.classes else truths[:, None]
         link = SOFTMAX if data.classes else IDENTITY
         with one_blas_thread():
             terms = Terms(data, rows, weights)
             found = terms.least_squares(targets, self.alpha)
             if data.classes and job.reads == "probabilities":
-                some = job.random().permutation(len(rows))[:_CALIBRATING_ROWS]
+                some = job.random().choice(len(rows), min(len(rows), _CALIBRATING_ROWS), False)
                 link = calibrated(terms.scores(found)[some], truths[some], weights[some])
             return Fit(_ruling_out_absent_classes(terms.linear(found, link), job))
 
@@ -70,17 +70,18 @@ def _ruling_out_absent_classes(linear: Linear, job: Job) -> Linear:
 
 def _two_class_loss(truths: Array, weights: Floats, scores: Floats) -> tuple[float, Floats]:
     score = scores[:, 0]
-    small = np.exp(-np.abs(score))
-    losses = np.log1p(small) + np.maximum(score, 0) - truths * score
-    positive = 0.5 + np.copysign(1 / (1 + small) - 0.5, score)
+    totals = 1 + np.exp(-np.abs(score))
+    losses = np.log(totals) + np.maximum(score, 0) - truths * score
+    positive = 0.5 + np.copysign(1 / totals - 0.5, score)
     return float(weights @ losses), (weights * (positive - truths))[:, None]
 
 
 def _log_loss(truths: Array, weights: Floats, scores: Floats) -> tuple[float, Floats]:
     true = np.arange(len(truths)), truths
     scores -= scores.max(axis=1, keepdims=True)
-    slopes = np.exp(scores)
-    totals = np.einsum("ij->i", slopes)
+    earned = scores[true]
+    slopes = np.exp(scores, out=scores)
+    totals = slopes.sum(axis=1)
     slopes *= (weights / totals)[:, None]
     slopes[true] -= weights
-    return float(weights @ (np.log(totals) - scores[true])), slopes
+    return float(weights @ (np.log(totals) - earned)), slopes

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow.arrays import Array, Floats
-from hedgerow.model import Reading, Stack, combiner_schema
+from hedgerow.model import Learner, Reading, Stack, Vote, combiner_schema
 from hedgerow_trainer.importances import spreads_of
 from hedgerow_trainer.learning.dataset import Dataset
 from hedgerow_trainer.learning.holding import FOLDS, HOLDOUT, cross_validated
@@ -83,7 +83,9 @@ class Stacking(Committee):
                 fits.append(result)
             else:
                 readings[member].append(result)
-        return _Outputs(fits, np.concatenate(parts), [np.vstack(each) for each in readings])
+        scales = (_scale(fit.learner, job.reads) for fit in fits)
+        scaled = [scale * np.vstack(each) for scale, each in zip(scales, readings, strict=True)]
+        return _Outputs(fits, np.concatenate(parts), scaled)
 
     def _common_holdout(self, methods: list[Method], job: Job) -> _Outputs:
         held, given = holdout(job, self.holdout or HOLDOUT), self.max_samples
@@ -103,4 +105,11 @@ def _fold(
     if fold is None:
         return methods[member].learn(job.part(member, reads="probabilities"))
     learner = methods[member].learn(job.part(member).without(parts[fold]).part(fold)).learner
-    return job.data.read(learner, job.reads, parts[fold])
+    return job.data.read(learner, job.reads, parts[fold]) / _scale(learner, job.reads)
+
+
+def _scale(learner: Learner, reads: Reading) -> float:
+    """A booster's scores and temperature grow with its total say, which differs between folds."""
+    if isinstance(learner, Vote) and reads == "scores":
+        return float(learner.weights.sum()) or 1.0
+    return 1.0
