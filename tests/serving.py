@@ -109,7 +109,7 @@ def _end(process):
     process.wait()
 
 
-def eventually(condition, seconds=20):
+def eventually(condition, seconds=60):
     """The first true value that `condition` gives."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

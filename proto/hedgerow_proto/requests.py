@@ -19,6 +19,7 @@ from hedgerow_proto.messages import Message, v1
 MAX_COLUMNS = 100_000
 FEW_ROWS = 512  # Up to here dicts travel as they are. Beyond, columns spare the server work.
 
+_MSGPACK_LONG_ARRAY = 0xDD
 _EXACT = 2**53  # Every integer up to here is a double.
 _COLUMN_FORMS: dict[str, np.dtype[Any]] = {
     "doubles": np.dtype("<f8"),
@@ -163,8 +164,8 @@ def read_rows(request: Message, max_rows: int) -> tuple[Rows, int]:
         raise InputError("a request may hold only one of rows, packed_rows, matrix and table")
     if has_table:
         return _read_table(request.table), request.table.rows
-    if len(plain) > max_rows:
-        return None, len(plain)
+    if (size := _packed_size(packed) if packed else len(plain)) > max_rows:
+        return None, size
     if has_matrix:
         rows: Rows = _read_matrix(request.matrix)
     else:
@@ -185,6 +186,11 @@ def _read_matrix(message: Message) -> Array:
         found = len(data) // dtype.itemsize
         raise InputError(f"the matrix is {shape[0]:,} x {shape[1]:,}, but holds {found:,} values")
     return np.ndarray(shape, dtype, bytearray(data))
+
+
+def _packed_size(packed: bytes) -> int:
+    """How many rows a msgpack array says that it has, or 0 if that takes under four bytes."""
+    return int.from_bytes(packed[1:5]) if packed[0] == _MSGPACK_LONG_ARRAY else 0
 
 
 def _unpack(packed: bytes) -> list[Any]:

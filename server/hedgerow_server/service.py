@@ -62,10 +62,10 @@ class Service:
         self._attributing = Gate(
             "max-attribution-calls", settings.max_attribution_calls, "calls for attributions"
         )
-        self._threads = settings.threads or max(1, available() // settings.workers)
-        self._attribution_pool = AttributionPool(self._threads)
+        self.threads = settings.threads or max(1, available() // settings.workers)
+        self._attribution_pool = AttributionPool(self.threads)
         # Large calls take turns: all at once they would finish no sooner, and use far more memory.
-        self._turns = Semaphore(self._threads + 1)
+        self._turns = Semaphore(self.threads + 1)
 
     @property
     def ready(self) -> bool:
@@ -186,7 +186,7 @@ class Service:
         encoded = predictor.encode(rows)
         started = perf_counter()
         answer = predictor.score(
-            encoded, options.breakdown, options.top, self._threads, options.rules
+            encoded, options.breakdown, options.top, self.threads, options.rules
         )
         seconds = perf_counter() - started
         call.scored = Scored(seconds, encoded.matrix, answer.label_indices, answer.warnings)

@@ -3,6 +3,7 @@
 from datetime import date, datetime
 from decimal import Decimal
 
+import msgpack
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -107,3 +108,8 @@ def test_a_range_of_rows_carries_only_its_own_strings():
     rows = {"c": [None, *map(str, range(999))]}
     column = sent(rows, 0, 3).column(0)
     assert (column.values, column.indices.tolist()) == (["0", "1"], [-1, 0, 1])
+
+
+def test_too_many_packed_rows_are_counted_and_not_read():
+    request = v1.PredictRequest(packed_rows=msgpack.packb([{}] * 70_000))
+    assert read_rows(request, 1000) == (None, 70_000)

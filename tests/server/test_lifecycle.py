@@ -4,6 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -21,7 +22,7 @@ from tests.server.wire import (
     under_load,
     v1,
 )
-from tests.serving import HEDGEROW, eventually, serving
+from tests.serving import HEDGEROW, assert_same, eventually, serving
 
 REQUEST = matrix_request("numeric", X)
 SEVERAL = pytest.param(2, marks=pytest.mark.slow)
@@ -38,7 +39,9 @@ def failure_to_start(*arguments):
 @pytest.mark.parametrize("workers", [1, SEVERAL])
 def test_sigterm_fails_readiness_finishes_accepted_calls_and_exits_0(folder, local, workers):
     with (
-        serving(folder / "numeric", drain_seconds=1, workers=workers, grace_seconds=600) as server,
+        serving(
+            folder / "numeric", drain_seconds=600, workers=workers, grace_seconds=600
+        ) as server,
         stalled(server, REQUEST, 3) as held,
         stalled(server, REQUEST, 1, STREAM, "streams"),
         connect(server) as channel,
@@ -63,6 +66,10 @@ def test_sigterm_fails_readiness_finishes_accepted_calls_and_exits_0(folder, loc
             eventually(lambda: len(server.events("Stopping")) == workers)
             assert (server.http("/readyz")[0], server.http("/healthz")[0]) == (503, 200)
             assert (health(server), health(server, "liveness")) == ("NOT_SERVING", "SERVING")
+            count = len(answers)
+            eventually(lambda: len(answers) > count)
+            assert None not in answers
+            server.process.send_signal(signal.SIGINT)  # It cuts the draining short.
             eventually(lambda: answers[-1] is None)
         held.release()
         rest.send(body[9:])
@@ -70,6 +77,20 @@ def test_sigterm_fails_readiness_finishes_accepted_calls_and_exits_0(folder, loc
         assert rest.getresponse().status == 200
         assert server.process.wait(30) == 0
         rest.close()
+
+
+@pytest.mark.slow
+def test_sigterm_under_load_gives_right_answers_or_none_and_exits_0(folder, local):
+    with serving(folder / "numeric", drain_seconds=0.2) as server:
+        expected = local["numeric"].predict(X)
+
+        def predict():
+            with suppress(UnavailableError):
+                assert_same(client.predict("numeric", X), expected)
+
+        with server.client(retries=0) as client, under_load(predict, 8):
+            assert server.stop() == 0
+        assert not server.events("Internal error")
 
 
 def test_a_fault_is_logged_in_full_and_reaches_the_caller_as_an_id(folder, local):

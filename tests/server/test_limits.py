@@ -1,13 +1,19 @@
 import gzip
-import threading
+import signal
+from collections import Counter
+from functools import partial
+from itertools import count
+from queue import SimpleQueue
 
 import grpc
 import numpy as np
 import psutil
 import pytest
 
-from hedgerow_client import DeadlineError, OverloadedError, TooLargeError
-from tests.server.models import X
+import hedgerow
+from hedgerow import storage
+from hedgerow_client import OverloadedError, TooLargeError
+from tests.server.models import X, numeric
 from tests.server.wire import (
     PREDICT,
     STREAM,
@@ -104,52 +110,93 @@ def test_idle_streams_are_bounded_and_starve_nobody(tight):
         assert len(client.predict("numeric", X)) == len(X)
 
 
-def test_no_work_is_done_after_a_deadline(tight):
-    def late():
-        threading.Event().wait(0.3)
-        yield REQUEST.SerializeToString()
+def late_calls(server):
+    return server.metric("hedgerow_requests_total", status="DEADLINE_EXCEEDED")
 
+
+def until_one_is_late(server, call):
+    """On a busy machine a short deadline may pass before the server has even seen the call."""
+    before, timeouts = late_calls(server), (0.05 * 1.3**attempt for attempt in count())
+
+    def attempt():
+        assert call(next(timeouts)).code() is grpc.StatusCode.DEADLINE_EXCEEDED
+        eventually(lambda: not server.metric("hedgerow_in_flight"))
+        return late_calls(server) > before
+
+    eventually(attempt)
+
+
+def test_no_work_is_done_after_a_deadline(tight):
     scored = tight.metric("hedgerow_scoring_duration_seconds_count")
-    before = tight.metric("hedgerow_requests_total", status="DEADLINE_EXCEEDED")
-    with connect(tight) as channel, pytest.raises(grpc.RpcError, match="DEADLINE_EXCEEDED"):
-        channel.stream_unary(PREDICT)(late(), timeout=0.2)
-    eventually(lambda: tight.metric("hedgerow_requests_total", status="DEADLINE_EXCEEDED") > before)
+    with connect(tight) as channel:
+
+        def call(timeout):
+            requests = SimpleQueue()
+            late = channel.stream_unary(PREDICT).future(iter(requests.get, None), timeout=timeout)
+            late.add_done_callback(lambda _: requests.put(REQUEST.SerializeToString()))
+            return late
+
+        until_one_is_late(tight, call)
     assert tight.metric("hedgerow_scoring_duration_seconds_count") == scored
 
 
 def test_ten_times_too_many_calls_are_answered_or_refused(tight):
     data, process = REQUEST.SerializeToString(), psutil.Process(tight.process.pid)
+    before, codes = refusals(tight, "max-calls"), Counter()
     with connect(tight) as channel:
 
         def burst():
-            calls = [channel.unary_unary(PREDICT).future(data, timeout=30) for _ in range(40)]
-            return [each.code().name for each in calls]
+            calls = [channel.unary_unary(PREDICT).future(data, timeout=60) for _ in range(40)]
+            codes.update([each.code().name for each in calls])
 
-        with under_load(burst) as bursts:
+        def enough():
+            assert (health(tight), tight.http("/readyz")[0]) == ("SERVING", 200)
+            return codes.total() > 1200 and len(codes) > 1
+
+        with under_load(burst, 1):
             memory = process.memory_info().rss
-            eventually(lambda: health(tight) == "SERVING" and len(bursts) > 30)
-    assert {code for codes in bursts for code in codes} == {"OK", "RESOURCE_EXHAUSTED"}
+            eventually(enough)
+    assert set(codes) == {"OK", "RESOURCE_EXHAUSTED"}
+    assert refusals(tight, "max-calls") == before + codes["RESOURCE_EXHAUSTED"]
     assert process.memory_info().rss < memory + 20e6
 
 
-def test_attributions_have_their_own_places_and_stop_at_the_deadline(folder, local):
-    endless = matrix_request("deep", np.zeros((100_000, 3)), attributions=True)
+def test_a_probe_does_not_queue_behind_a_crowd(tight):
+    data = REQUEST.SerializeToString()
+    with connect(tight) as channel:
+        predict = channel.unary_unary(PREDICT)
+        predict(data)
+        tight.process.send_signal(signal.SIGSTOP)
+        try:
+            crowd = [predict.future(data) for _ in range(1500)]
+            probe = channel.unary_unary("/grpc.health.v1.Health/Check").future(b"")
+            finished = []
+            for each in *crowd, probe:
+                each.add_done_callback(finished.append)
+        finally:
+            tight.process.send_signal(signal.SIGCONT)
+        eventually(lambda: len(finished) > len(crowd))
+    assert probe.code() is grpc.StatusCode.OK
+    assert finished.index(probe) < 1400
+
+
+def test_attributions_have_their_own_places_and_stop_at_the_deadline(tmp_path):
+    slow = hedgerow.load(storage.save(numeric(members=400, depth=9), tmp_path / "slow"))
+    endless = matrix_request("slow", np.zeros((100_000, 3)), attributions=True).SerializeToString()
     limits = {"max_calls": 1, "max_attribution_calls": 1, "max_attribution_steps": 10**15}
-    with serving(folder, **limits) as server, server.client() as client, connect(server) as channel:
-
-        def attributing():
-            return server.metric("hedgerow_in_flight", kind="attributions")
-
-        running = channel.unary_unary(PREDICT).future(endless.SerializeToString())
-        eventually(attributing)
-        assert_same(client.predict("deep", X), local["deep"].predict(X))
+    with (
+        serving(tmp_path, **limits) as server,
+        server.client() as client,
+        connect(server) as channel,
+    ):
+        attribute = partial(channel.unary_unary(PREDICT).future, endless)
+        running = attribute()
+        eventually(lambda: server.metric("hedgerow_in_flight", kind="attributions"))
+        assert_same(client.predict("slow", X), slow.predict(X))
         with pytest.raises(OverloadedError, match="--max-attribution-calls"):
-            client.predict("deep", X, attributions=True)
+            client.predict("slow", X, attributions=True)
         assert running.cancel()
-        eventually(lambda: server.metric("hedgerow_requests_total", status="DEADLINE_EXCEEDED"))
-        assert not attributing()
-        with pytest.raises(DeadlineError):
-            client.predict("deep", np.zeros((100_000, 3)), attributions=True, timeout=0.05)
-        eventually(
-            lambda: server.metric("hedgerow_requests_total", status="DEADLINE_EXCEEDED") == 2
-        )
+        eventually(lambda: late_calls(server))
+        assert not server.metric("hedgerow_in_flight", kind="attributions")
+        until_one_is_late(server, attribute)
+        assert server.metric("hedgerow_requests_total", status="OK") == 1

@@ -1,4 +1,5 @@
 import subprocess
+import sys
 from collections import Counter
 from shutil import which
 
@@ -8,6 +9,7 @@ import pytest
 from hedgerow_client import InputError
 from tests.server.models import X, columns_for
 from tests.server.wire import PREDICT, connect, json_columns, matrix_request
+from tests.serving import serving
 
 
 def totals(server):
@@ -58,19 +60,27 @@ def test_latency_buckets_start_at_50_microseconds(server):
 
 
 @pytest.mark.parametrize("count", [300, pytest.param(10_000, marks=pytest.mark.slow)])
-def test_unknown_names_add_no_series(server, folder, count):
-    outside = f"../{folder.name}/numeric", str(folder / "numeric"), "numeric/1.msgpack"
-    with connect(server) as channel:
+def test_unknown_names_open_no_file_and_add_no_series(folder, local, count):
+    spy = (
+        "import sys, hedgerow_cli;"
+        "sys.addaudithook(lambda event, about: event == 'open' and '.py' not in str(about[0])"
+        " and print('opened', about[0], file=sys.stderr));"
+        "sys.exit(hedgerow_cli.main())"
+    )
+    outside = "../stack", "../stack/1.msgpack", str(folder / "stack"), "1.msgpack"
+    options = {"command": (sys.executable, "-c", spy), "poll_seconds": 3600}
+    with serving(folder / "numeric", **options) as server, connect(server) as channel:
 
         def code(name):
             request = matrix_request(name, np.zeros((1, 3))).SerializeToString()
             return channel.unary_unary(PREDICT).future(request).code().name
 
+        assert f"opened {folder}/numeric/1.msgpack" in server.log()
         code("first")
-        series, loads = totals(server).keys(), len(server.log())
+        series, log = totals(server).keys(), server.log()
         assert {code(name) for name in (*outside, *map(str, range(count)))} == {"NOT_FOUND"}
-    assert totals(server).keys() == series
-    assert len(server.log()) == loads
+        assert server.log() == log
+        assert totals(server).keys() == series
 
 
 @pytest.mark.skipif(not which("promtool"), reason="promtool is not installed")

@@ -195,3 +195,25 @@ def test_health_and_metadata_agree_over_both_transports(server):
     about = call(server, OIP + "ModelMetadata", named, oip.ModelMetadataResponse)
     assert about == oip.ModelMetadataResponse(**server.http("/v2/models/mixed")[1])
     assert [each.datatype for each in about.inputs] == ["FP64"] * 3 + ["BYTES"] * 2 + ["FP64"]
+
+
+def test_a_model_that_is_absent_is_not_ready(server):
+    request = oip.ModelReadyRequest(name="other")
+    assert not call(server, OIP + "ModelReady", request, oip.ModelReadyResponse).ready
+
+
+@pytest.mark.parametrize("model", ["mixed", "stack"])
+def test_one_row_gets_the_answer_that_it_has_in_a_table(server, local, model):
+    columns = columns_for(local[model])
+    for at, expected in enumerate(local[model].predict(columns).probabilities):
+        body = json_columns({name: cells[at : at + 1] for name, cells in columns.items()})
+        assert json_outputs(infer(server, model, body)[1])["predict_proba"].tolist() == [
+            expected.tolist()
+        ]
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_the_ways_that_python_spells_a_null_are_missing(server, local, count):
+    columns = columns_for(local["mixed"], count) | {"c1": ["v1"] * count}
+    spelt = infer(server, "mixed", json_columns(columns | {"c0": ["None", "nan", "<NA>"][:count]}))
+    assert spelt == infer(server, "mixed", json_columns(columns | {"c0": [None] * count}))

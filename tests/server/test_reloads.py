@@ -14,7 +14,7 @@ from hedgerow.storage.files import pack
 from hedgerow_cli import main
 from tests import generate
 from tests.server.models import X, columns_for, numeric
-from tests.server.wire import health, under_load
+from tests.server.wire import OIP, call, health, json_matrix, json_outputs, oip, under_load
 from tests.serving import assert_same, eventually, serving
 
 
@@ -127,3 +127,28 @@ def test_memory_stays_flat_over_200_reloads(live):
         live.client.predict("often", X, top=3)
         used.append(process.memory_info().rss)
     assert used[-1] - used[19] < 10 * len(pack(model)) + 4e6 < 200 * len(pack(model))
+
+
+def test_calls_with_the_same_head_follow_the_version_and_keep_their_own_rows(live):
+    for version in 1, 2:
+        live.release("heads", numeric(version))
+        local = hedgerow.load(live.root / "heads")
+        for at, x in enumerate(X[:3, None]):
+            request = oip.ModelInferRequest(model_name="heads", id=str(at))
+            request.inputs.add(name="x", datatype="FP64", shape=x.shape)
+            request.raw_input_contents.append(x.tobytes())
+            answer = call(live.server, OIP + "ModelInfer", request, oip.ModelInferResponse)
+            assert (answer.id, answer.model_version) == (str(at), str(version))
+            assert answer.parameters["fingerprint"].string_param == local.fingerprint
+            assert answer.raw_output_contents[1] == local.predict(x).probabilities.tobytes()
+
+
+def test_a_small_rest_call_may_name_a_version_that_is_not_loaded(live, tmp_path):
+    for seed in range(2):
+        storage.save(numeric(seed), tmp_path / "older")
+    (live.root / "older").symlink_to(tmp_path / "older")
+    live.until("older", 2)
+    _, answer = live.server.http("/v2/models/older/versions/1/infer", json_matrix(X))
+    expected = hedgerow.load(tmp_path / "older", 1).predict(X).probabilities
+    np.testing.assert_array_equal(json_outputs(answer)["predict_proba"], expected)
+    assert live.server.metric("hedgerow_requests_total", model="older") == 1

@@ -1,6 +1,7 @@
 """What is served for each state of the disk. `test_reloads` does the same through a server."""
 
 import shutil
+from time import monotonic
 
 import pytest
 
@@ -100,3 +101,23 @@ def test_a_removed_version_falls_back_and_a_removed_model_goes(churn, tmp_path):
     shutil.rmtree(churn)
     assert served(repository) == {"churn": 4}
     assert served(repository) == {}
+
+
+def test_a_bad_version_is_no_problem_once_a_better_one_serves(churn):
+    (churn / "5.msgpack").write_bytes(b"half")
+    repository = opened(churn)
+    assert [problem.version for problem in repository.problems()] == [5]
+    storage.save(numeric(), churn)
+    assert (served(repository), repository.problems()) == ({"churn": 6}, [])
+
+
+def test_a_file_that_failed_for_a_passing_cause_is_tried_again(churn, monkeypatch):
+    def fail(_):
+        raise OSError("Too many open files")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(storage, "read", fail)
+        repository = opened(churn)
+    assert served(repository) == {}
+    monkeypatch.setattr("hedgerow_server.models.repository.monotonic", lambda: monotonic() + 60)
+    assert (served(repository), repository.problems()) == ({"churn": 5}, [])

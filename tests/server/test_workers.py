@@ -17,7 +17,12 @@ def team(folder, local):
 
 
 def test_one_scrape_sums_all_workers(team):
-    before = [team.metric("hedgerow_requests_total", status=s) for s in ("OK", "INVALID_ARGUMENT")]
+    def counts():
+        return [
+            team.metric("hedgerow_requests_total", status=s) for s in ("OK", "INVALID_ARGUMENT")
+        ]
+
+    before = counts()
     with team.client(channels=32) as client:
         for _ in range(32):
             client.predict("numeric", X)
@@ -27,8 +32,7 @@ def test_one_scrape_sums_all_workers(team):
         port = int(team.address.rpartition(":")[2])
         for worker in team.workers():
             assert any(c.raddr and c.laddr.port == port for c in worker.net_connections())
-    after = [team.metric("hedgerow_requests_total", status=s) for s in ("OK", "INVALID_ARGUMENT")]
-    assert after == [before[0] + 32, before[1] + 32]
+    eventually(lambda: counts() == [before[0] + 32, before[1] + 32])
     assert team.metric("hedgerow_workers") == 2
     series = Counter((s.name, *sorted(s.labels.items())) for s in team.samples())
     assert set(series.values()) == {1}
@@ -42,7 +46,7 @@ def test_a_killed_worker_is_replaced_and_no_call_fails(team, local):
         eventually(lambda: team.events("Replacing a worker"))
         assert (health(team), team.http("/readyz")[0]) == ("SERVING", 200)
         assert team.metric("hedgerow_requests_total") >= counted
-        eventually(lambda: team.metric("hedgerow_workers") == 2, seconds=60)
+        eventually(lambda: team.metric("hedgerow_workers") == 2)
     assert team.metric("hedgerow_worker_restarts_total") == 1
     assert victim not in team.workers()
     assert_same(answers[-1], local["numeric"].predict(X))

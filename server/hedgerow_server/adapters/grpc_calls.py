@@ -33,7 +33,7 @@ class _Route(NamedTuple):
     api: str | None = None  # Set for predictions, which metrics count.
 
 
-class Router(grpc.GenericRpcHandler):
+class Router(grpc.ServerInterceptor):
     def __init__(self, service: Service, token: Token | None) -> None:
         self._service, self._token = service, token
         self._routes: dict[str, _Route] = {}
@@ -41,7 +41,13 @@ class Router(grpc.GenericRpcHandler):
         # Probes have places of their own, so that they are answered however full the server is.
         self._probes = Gate("max-calls", 1024, "probes in flight")
 
-    def service(self, details: grpc.HandlerCallDetails) -> Handler:
+    def register(self, server: grpc.Server) -> None:
+        """gRPC keeps a queue for each registered method, so probes never stand behind a crowd."""
+        for path, route in self._routes.items():
+            _, service, method = path.split("/")
+            server.add_registered_method_handlers(service, {method: route.handler})
+
+    def intercept_service(self, _: object, details: grpc.HandlerCallDetails) -> Handler:
         """Admit or refuse. This runs on gRPC's polling thread, before any other is involved."""
         if (route := self._routes.get(details.method)) is None:
             return None

@@ -41,7 +41,9 @@ class GrpcServer:
         self._add_oip(oip_grpc.OipApi(service))
         self._add_health()
         self._add_reflection()
-        self._server = grpc.server(ThreadEach(), [self._router], options=_options(service.settings))
+        options = _options(service.settings)
+        self._server = grpc.server(ThreadEach(), interceptors=[self._router], options=options)
+        self._router.register(self._server)
         if credentials := security.grpc_credentials(service.settings):
             self._server.add_secure_port(address, credentials)
         else:

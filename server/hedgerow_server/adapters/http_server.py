@@ -39,9 +39,9 @@ class HttpServer:
     def __init__(self, service: Service, gather: Callable[[], Snapshot]) -> None:
         settings = service.settings
         self._service, self._gather, self._token = service, gather, security.token(settings)
-        self._threads = ThreadPoolExecutor(
-            settings.max_calls + settings.max_attribution_calls, "rest"
-        )
+        # Many threads, all reading JSON, would keep the GIL from the event loop and its probes.
+        threads = service.threads + 1 + settings.max_attribution_calls
+        self._threads = ThreadPoolExecutor(threads, "rest")
         app = web.Application(middlewares=[self._finish])
         app.add_routes(self._routes())
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=_LAST_WRITE_SECONDS)

@@ -13,12 +13,14 @@ from hedgerow.arrays import Array
 from hedgerow.errors import InputError, ModelFileError, ModelNotFoundError, quoted
 from hedgerow.model import Schema
 from hedgerow.prediction import Prediction, class_array
-from hedgerow.rows import Rows, Table, column_of
+from hedgerow.rows import Rows, Table, column_of, spell
 from hedgerow_proto.requests import Options
 from hedgerow_server.adapters.tensors import DATATYPES, Contents, Tensor
 from hedgerow_server.service import Call, Service
 
 SERVER_METADATA = {"name": "hedgerow", "version": __version__, "extensions": ["binary_tensor_data"]}
+
+_NULLS = frozenset(("None", "nan", "<NA>", b"None", b"nan", b"<NA>"))
 
 
 class _Output(NamedTuple):
@@ -170,7 +172,19 @@ def _rows(request: Request, contents: Sequence[Contents], schema: Schema) -> Row
                     "so send one tensor for each feature"
                 )
         return inputs[0].values(contents[0]).reshape(shape)
-    columns = list(map(Tensor.values, inputs, contents))
+    columns = [_column(tensor, each, schema) for tensor, each in zip(inputs, contents, strict=True)]
     if request.size == 1 and len(set(names)) == len(names):  # One row is read quickest as a dict.
         return dict(zip(names, map(np.ndarray.item, columns), strict=True))
     return Table(request.size, len(inputs), lambda at: column_of(columns[at]), names)
+
+
+def _column(tensor: Tensor, contents: Contents, schema: Schema) -> Array:
+    """Raw text has no null, so clients spell one. A word that the feature knows stays a word."""
+    values = tensor.values(contents)
+    if values.dtype.kind == "O" and (nulls := _NULLS.intersection(cells := values.tolist())):
+        name = tensor.name.strip().casefold()
+        for feature in schema.features:
+            if feature.name.strip().casefold() == name:
+                nulls = frozenset(word for word in nulls if spell(word) not in feature.vocabulary)
+        values[:] = [None if cell in nulls else cell for cell in cells]
+    return values

@@ -5,13 +5,14 @@ again, and reading it costs more than scoring a row, so recent heads are remembe
 Protobuf merges messages that are joined as bytes, which puts a head and its contents together.
 """
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from hedgerow.arrays import Array
-from hedgerow.errors import InputError
+from hedgerow.errors import InputError, ModelNotFoundError
 from hedgerow.prediction import Prediction
 from hedgerow_proto.messages import Message, classes, parse
 from hedgerow_proto.requests import require_width
@@ -52,8 +53,9 @@ class OipApi:
         return inference.ServerMetadataResponse(**oip.SERVER_METADATA)
 
     def model_ready(self, data: bytes) -> Message:
-        request = parse(inference.ModelReadyRequest, data)
-        ready = oip.model_ready(self._service, request.name, request.version)
+        request, ready = parse(inference.ModelReadyRequest, data), False
+        with suppress(ModelNotFoundError):  # Clients poll this until a model appears.
+            ready = oip.model_ready(self._service, request.name, request.version)
         return inference.ModelReadyResponse(ready=ready)
 
     def model_metadata(self, data: bytes) -> Message:

@@ -52,8 +52,8 @@ class Supervisor:
             signal.signal(number, lambda number, _: received.append(number))
         try:
             while self._deadline is None or (self._children and monotonic() < self._deadline):
-                if received and not self._deadline:
-                    self._stop(received[0])
+                while received:
+                    self._stop(received.pop(0))
                 self._fill()
                 heard = wait([child.asks for child in self._children], timeout=0.1)
                 for child in [child for child in self._children if child.asks in heard]:

@@ -49,9 +49,14 @@ class Worker:
         logs.warning("No model yet; not ready until one appears", path=str(self._path))
 
     async def _serve(self, on_ready: Callable[[], None], gather: Callable[[], Snapshot]) -> None:
-        signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
-        for number in signal.SIGTERM, signal.SIGINT:
-            asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
+        loop, stopping, hurry = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
+
+        def interrupt() -> None:
+            stopping.set()
+            hurry.set()
+
+        loop.add_signal_handler(signal.SIGTERM, stopping.set)
+        loop.add_signal_handler(signal.SIGINT, interrupt)
         http = HttpServer(self.service, gather)
         try:
             grpc = GrpcServer(self.service, self._ports.grpc_address)
@@ -61,12 +66,12 @@ class Worker:
         Thread(target=self._watch, args=(grpc,), name="watcher", daemon=True).start()
         on_ready()
 
-        received = await signals.get()
-        logs.info("Stopping", signal=received.name)
+        await stopping.wait()
         self.service.draining = True
         grpc.announce()
-        if received is signal.SIGTERM:  # Load balancers need a moment to see that we are not ready.
-            await asyncio.sleep(self._settings.drain_seconds)
+        logs.info("Stopping")
+        with suppress(TimeoutError):  # Load balancers need a moment to see that we are not ready.
+            await asyncio.wait_for(hurry.wait(), self._settings.drain_seconds)
         self._stopped.set()
         grace = self._settings.grace_seconds
         await asyncio.gather(asyncio.to_thread(grpc.stop, grace), http.stop(grace))
