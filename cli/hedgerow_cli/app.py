@@ -1,5 +1,7 @@
 """The table of commands, and the one place where a failure becomes a message and an exit code."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -13,6 +15,7 @@ from hedgerow_cli.terminal import note
 FAILED = 1
 MISUSED = 2
 _SIGNALLED = 128
+_YOUNG_OBJECTS = 20_000
 
 # A command's module is imported only when it runs, so its summary stands here.
 _COMMANDS = {
@@ -30,6 +33,9 @@ _COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
+    # Most objects come from imports and last to the end, so searching them only costs time.
+    gc.set_threshold(_YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
     try:
         _app()(arguments)
         sys.stdout.flush()

@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 from hedgerow import InputError
 from hedgerow.model import Feature
 from hedgerow_trainer.reading import Roles, read_batches, read_row, read_training
-from hedgerow_trainer.reading.formats import delimited
+from hedgerow_trainer.reading.formats import source
 from tests.trainer.reading.tables import NAMES, SAVED, cells, expected, text, workbook, write
 
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK", 40)
+    monkeypatch.setattr(source, "_BLOCK", 40)
 
 
 def test_the_clean_table(read):
@@ -153,6 +153,18 @@ def test_parquet_keeps_its_types(read):
     assert found["flag"] == ["True", None, "True"]
 
 
+def test_json_lines_may_differ_in_their_keys_and_types(read, small_blocks):
+    content = '{"a/b": 1, "y": "p"}\n\n' * 3 + '{"y": 7, "A/B": true, "a/b": NaN, "$.c": [1]}'
+    assert read(content, roles={"keep": ["$.c"]}) == {
+        "a/b": [1, 1, 1, None],
+        "A/B": [None, None, None, "true"],
+        "$.c": [None, None, None, "[1]"],
+        "y": ["p", "p", "p", "7"],
+    }
+    with pytest.raises(InputError, match='line 7: column "a/b" holds "4O"'):
+        read(content.replace("NaN", '"4O"'))
+
+
 def test_a_nested_column_can_be_dropped(read):
     stream = io.BytesIO()
     pyarrow.parquet.write_table(pa.table({"tags": [[1], [2]], "x": [1, 2], "y": [0, 1]}), stream)
@@ -179,6 +191,9 @@ FAULTS = {
     "cut workbook": (SAVED["xlsx"]()[:-400], "cannot be read as a workbook"),
     "json array": ('[\n  {"x": 1, "y": 2}\n]', "one JSON array"),
     "cut json": ('{"x": 1, "y": 2}\n{"x": 1,', "line 2: each line must be one whole JSON object"),
+    "json value": ('{"x": 1, "y": 2}\n\n[1, 2]\n', "line 3: each line must be one whole JSON"),
+    "long json cell": ('{"y": 1, "x": "%s"}' % ("a" * 1_000_001), '"x" has a cell past the limit'),
+    "a note below": ("x,y\n1,a\n2,b\nSource: us\n", 'line 4: this row has only "Source: us"'),
     "binary": (bytes(range(256)) * 3 + b"\x81", "is not a table"),
     "wide": ("y," * 60_000 + "\n", "columns, past the limit of 50,000"),
     "long cell": ("x,y\n" + "a,b\n" * 99 + "a" * 1_000_001 + ",b\n", "line 101: a cell .* limit"),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hedgerow import InputError
 from hedgerow.model import Feature, Schema, Target
 from hedgerow_trainer.reading import Options, read_examples
-from hedgerow_trainer.reading.formats import delimited
+from hedgerow_trainer.reading.formats import source
 from hedgerow_trainer.reading.meaning.dates import dates
 from hedgerow_trainer.reading.meaning.numbers import NUMBERS
 from tests.trainer.reading.tables import cells, write
@@ -133,9 +133,16 @@ class TestAmbiguity:
 
     def test_a_cell_in_a_later_batch_settles_it(self, train, score, monkeypatch):
         features = train(table("31/01/2024")).schema.features
-        monkeypatch.setattr(delimited, "_BLOCK", 40)
+        monkeypatch.setattr(source, "_BLOCK", 40)
         found = score(table(*["03/04/2024"] * 20, "04/30/2024"), features)
         assert found["x"][0] == datetime(2024, 3, 4)
+
+    def test_columns_in_doubt_share_one_pass_through_the_file(self, read, monkeypatch):
+        passes, blocks = [], source.Source.blocks
+        monkeypatch.setattr(source.Source, "blocks", lambda *a: passes.append(1) or blocks(*a))
+        rows = [[*"abcdefghijklmnopqrstuvwxyz"], ["1.234"] * 26]
+        assert read("".join("\t".join(row) + "\n" for row in rows))["z"] == [1.234]
+        assert len(passes) <= 3
 
     def test_a_column_of_both_orders_is_refused(self, read):
         with pytest.raises(InputError, match="stray cells"):

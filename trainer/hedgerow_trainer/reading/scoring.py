@@ -14,6 +14,7 @@ from hedgerow.rows.tables import find_columns
 from hedgerow_trainer.examples import Examples
 from hedgerow_trainer.reading.formats import open_sheet
 from hedgerow_trainer.reading.meaning.cells import unpadded
+from hedgerow_trainer.reading.meaning.choices import Arbiter
 from hedgerow_trainer.reading.meaning.columns import ColumnReader, spellings_of
 from hedgerow_trainer.reading.meaning.kinds import missing_option, refuse_nulls
 from hedgerow_trainer.reading.options import AS_FOUND, Options
@@ -49,7 +50,7 @@ def read_batches(
     """The file's rows in order, a bounded number at a time. A file with none gives one batch."""
     with open_sheet(path, options, [*(each.name for each in features), *carry]) as sheet:
         readers = _readers(sheet, features, options)
-        carriers = [ColumnReader(sheet, sheet.find(name), options) for name in carry]
+        carriers = [ColumnReader(Arbiter(sheet), sheet.find(name), options) for name in carry]
         for batch in _batches(sheet):
             carried = [
                 (each.name, unpadded(each.text(batch.columns[each.at]))) for each in carriers
@@ -86,11 +87,12 @@ def read_examples(path: str, schema: Schema, options: Options = AS_FOUND) -> Exa
         readers, parts = _readers(sheet, [*schema.features, answer], options), []
         for batch in _batches(sheet):
             parts.append({each.feature.name: each(batch) for each in readers})
-            if isinstance(labels := parts[-1][target.name], Texts):
+            if isinstance(found := parts[-1][target.name], Texts):
                 reader = readers[-1].reader
-                refuse_nulls(reader, batch.columns[reader.at], batch.lines, labels, words)
+                refuse_nulls(reader, batch.columns[reader.at], batch.lines, found, words)
     columns = _joined(parts)
-    labels = columns.pop(target.name)
+    if not len(labels := columns.pop(target.name)):
+        raise InputError(f"{sheet.label} has no rows")
     return Examples(columns, labels, target.name)
 
 
@@ -113,9 +115,9 @@ class _FeatureReader:
 
 
 def _readers(sheet: Sheet, features: Sequence[Feature], options: Options) -> list[_FeatureReader]:
-    known = {choice for each in features for choice in each.spelling.values()}
+    arbiter = Arbiter(sheet, {choice for each in features for choice in each.spelling.values()})
     return [
-        _FeatureReader(each, ColumnReader(sheet, at, options, each.spelling, known))
+        _FeatureReader(each, ColumnReader(arbiter, at, options, each.spelling))
         for each, at in zip(features, _positions(sheet, features), strict=True)
     ]
 

@@ -15,6 +15,7 @@ from hedgerow.rows import Column, Texts, Times
 from hedgerow_trainer.examples import Examples
 from hedgerow_trainer.reading import screening
 from hedgerow_trainer.reading.formats import open_source, sheet_of
+from hedgerow_trainer.reading.meaning.choices import Arbiter
 from hedgerow_trainer.reading.meaning.columns import ColumnReader
 from hedgerow_trainer.reading.meaning.kinds import read_feature, read_target
 from hedgerow_trainer.reading.options import AS_FOUND, Options
@@ -67,8 +68,9 @@ class _Plan:
         self.kept = {*self.kinds, *map(sheet.find, roles.keep)}
         if self.weight is not None:
             self.kinds[self.weight] = "number"
+        arbiter = Arbiter(sheet)
         self.readers = {
-            at: ColumnReader(sheet, at, options)
+            at: ColumnReader(arbiter, at, options)
             for at in range(len(sheet.names))
             if at not in dropped or at == self.weight
         }

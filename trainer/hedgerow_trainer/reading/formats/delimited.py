@@ -5,7 +5,7 @@ reader, which copes with what can be mended and knows the line of what cannot.
 """
 
 import csv
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from io import StringIO
@@ -21,13 +21,11 @@ from hedgerow_trainer.reading.formats.layout import HEAD_ROWS, Layout, Record, f
 from hedgerow_trainer.reading.formats.source import Source
 from hedgerow_trainer.reading.meaning.cells import matches
 from hedgerow_trainer.reading.options import Options
-from hedgerow_trainer.reading.sheet import MAX_CELL, Batch, LineError, Sheet
+from hedgerow_trainer.reading.sheet import BATCH_CELLS, MAX_CELL, Batch, LineError, Sheet
 
 _HEAD = 200_000  # characters
-_BLOCK = 4_000_000
-_STRIDE = (
-    MAX_CELL // 2
-)  # Arrow refuses a line longer than two of these, and so any cell past the limit.
+# Arrow refuses a line longer than two strides, and so any cell past the limit.
+_STRIDE = MAX_CELL // 2
 
 
 def delimited_sheet(
@@ -61,14 +59,15 @@ class _Text:
         with self.source.text(self.encoding) as stream:
             for _ in islice(self.rest(stream), line - 1):
                 pass
-            while block := self.source.lines(stream, _BLOCK):
-                if (columns := self._split(block, len(layout.header))) is not None:
+            blocks = self.source.blocks(stream, partial(self._split, width=len(layout.header)))
+            for block, columns in blocks:
+                if columns is None:
+                    texts = chain([block], (text for text, _ in blocks))
+                    line = yield from self._record_by_record(layout, texts, line)
+                else:
                     lines = np.arange(line, line + len(columns[0]))
                     yield _without_empty_rows(Batch(columns, lines))
                     line += len(lines)
-                else:
-                    records, line = self._finish(block, stream, line)
-                    yield layout.batch(records)
 
     def rest(self, stream: IO[str]) -> Iterator[str]:
         return iter(lambda: self.source.lines(stream, 0), "")
@@ -95,15 +94,27 @@ class _Text:
                 problem = f"a cell or an open quote runs past the limit of {MAX_CELL:,} characters"
             raise LineError(self.source.label, line, problem) from None
 
-    def _finish(self, block: str, stream: IO[str], line: int) -> tuple[list[Record], int]:
-        """The records that start in a block, and the number of the line after them."""
-        end, records = line + _count_lines(block), []
-        for record in self.records(chain(StringIO(block), self.rest(stream)), line):
+    def _record_by_record(
+        self, layout: Layout, blocks: Iterable[str], line: int
+    ) -> Generator[Batch, None, int]:
+        """Read on until a record ends with its block. Returns the number of the next line."""
+        end, records = line, []
+
+        def lines() -> Iterator[str]:
+            nonlocal end
+            for block in blocks:
+                end += _count_lines(block)
+                yield from StringIO(block)
+
+        for record in self.records(lines(), line):
             records.append(record)
-            line = record.line + 1 + "".join(record.cells).count("\n")
-            if line >= end:
+            if record.line + 1 + "".join(record.cells).count("\n") >= end:
                 break
-        return records, line
+            if len(records) * len(layout.header) >= BATCH_CELLS:
+                yield layout.batch(records)
+                records.clear()
+        yield layout.batch(records)
+        return end
 
     def _split(self, block: str, width: int) -> list[pa.Array] | None:
         separator = self.dialect.separator

@@ -10,7 +10,6 @@ from pathlib import Path
 import duckdb
 
 from hedgerow.errors import InputError, quoted
-from hedgerow_trainer.reading.formats.database import connect
 from hedgerow_trainer.reading.sheet import MAX_CELL
 
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -56,7 +55,7 @@ def sniffed_dialect(head: str, scratch: Path) -> Dialect:
     lines = [line for line in head.split("\n")[:_SNIFFED_LINES] if line.strip()]
     sample = scratch / "sample.csv"
     sample.write_text(_DECIMAL_COMMA.sub("0", "\n".join([*lines, ""])), "utf-8")
-    with connect(scratch) as database:
+    with duckdb.connect() as database:
         # Strictly it sees past a title, and leniently past a broken row.
         for lenient in (False, True):
             with suppress(duckdb.Error):

@@ -62,10 +62,11 @@ class Layout:
             return cells
         # A separator at the end of only some lines adds or takes away nothing.
         if any(map(str.strip, cells[width:])) or len(cells) < width - (not self.header[-1]):
+            found = f"{len(cells)} cells" if cells[1:] else f"only {quoted(cells[0])}"
             raise LineError(
                 self.label,
                 record.line,
-                f"this row has {len(cells)} cells, but the table has {width} columns. "
+                f"this row has {found}, but the table has {width} columns. "
                 "Mend the row, or pass --separator if the columns were misjudged",
                 self.unit,
             )

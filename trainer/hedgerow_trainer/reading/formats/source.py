@@ -6,18 +6,24 @@ import io
 import shutil
 import sys
 import zlib
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, cast
+from typing import IO, TypeVar, cast
 
 import charset_normalizer
 
 from hedgerow.errors import InputError, quoted
 
-_BLOCK = 1 << 20
+T = TypeVar("T")
+
+_BLOCK = 4_000_000  # characters
+_AHEAD = 2  # blocks
+_SAMPLE = 1 << 20
 _MAX_LINE = 32_000_000
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 
@@ -57,10 +63,10 @@ class Source:
     def encoding(self) -> str:
         """The encoding, judged by the first stretch that is more than ASCII."""
         with self.binary() as stream:
-            while (block := stream.read(_BLOCK)).isascii() and block and b"\0" not in block:
+            while (block := stream.read(_SAMPLE)).isascii() and block and b"\0" not in block:
                 pass
             # End on a whole character, in UTF-8 and in UTF-16.
-            block += stream.readline(_BLOCK)
+            block += stream.readline(_SAMPLE)
             if len(block) % 2 and b"\0" in block:
                 block += stream.read(1)
         match = charset_normalizer.from_bytes(block, cp_isolation=_ENCODINGS, threshold=1).best()
@@ -77,6 +83,18 @@ class Source:
         if len(rest) == _MAX_LINE:
             raise InputError(f"{self.label} has a line past the limit of {_MAX_LINE:,} characters")
         return text + rest
+
+    def blocks(self, stream: IO[str], parse: Callable[[str], T]) -> Iterator[tuple[str, T]]:
+        """The text in blocks of whole lines. Threads parse the next few while one is in use."""
+        pending: deque[tuple[str, Future[T]]] = deque()
+        with ThreadPoolExecutor(_AHEAD) as pool:
+            while True:
+                while len(pending) <= _AHEAD and (block := self.lines(stream, _BLOCK)):
+                    pending.append((block, pool.submit(parse, block)))
+                if not pending:
+                    return
+                block, parsed = pending.popleft()
+                yield block, parsed.result()
 
     def sha256(self) -> str:
         with self.path.open("rb") as stream:

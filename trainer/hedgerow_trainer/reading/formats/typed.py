@@ -1,17 +1,25 @@
 """Parquet and JSON Lines, which name their own columns and leave no doubt about their rows."""
 
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 
+import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet
 
 from hedgerow.errors import InputError
 from hedgerow_trainer.reading.formats.source import Source
+from hedgerow_trainer.reading.meaning.cells import matches
 from hedgerow_trainer.reading.sheet import BATCH_CELLS, Batch, LineError, Sheet, check_width
+
+# Each list of keys, with the first line that has it. A line that is no object has a null list.
+_KEYS = """
+    SELECT if(ltrim(text, e' \\t') ^@ '{', try(json_keys(text)), NULL), min("at") AS first
+    FROM lines GROUP BY 1 ORDER BY first
+"""
+_VALUES = 'SELECT "at", json_extract_string(text, ?::VARCHAR[]) AS cells FROM lines'
 
 
 def parquet_sheet(source: Source) -> Sheet:
@@ -27,7 +35,9 @@ def parquet_sheet(source: Source) -> Sheet:
         row = 1
         with parquet() as file:
             for some in file.iter_batches(BATCH_CELLS // len(names)):
-                yield Batch(some.columns, np.arange(row, row + len(some)))
+                yield Batch(
+                    list(map(_one_kind_of_text, some.columns)), np.arange(row, row + len(some))
+                )
                 row += len(some)
 
     with parquet() as file:
@@ -38,41 +48,44 @@ def parquet_sheet(source: Source) -> Sheet:
     return Sheet(source.label, names, batches, "row")
 
 
-def json_lines_sheet(source: Source, encoding: str) -> Sheet:
-    """Each key that any line has is a column. Numbers stay as they were spelt."""
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+def _one_kind_of_text(cells: pa.Array) -> pa.Array:
+    """pandas and Polars each have a type of their own for text."""
+    return cells.cast(pa.string()) if cells.type in (pa.large_string(), pa.string_view()) else cells
 
-    def objects() -> Iterator[tuple[int, dict[str, object]]]:
-        with source.text(encoding) as stream:
-            for line, text in enumerate(iter(lambda: source.lines(stream, 0), ""), 1):
-                if text.isspace():
-                    continue
-                try:
-                    found = decoder.decode(text)
-                except (ValueError, RecursionError):
-                    found = None
-                if not isinstance(found, dict):
-                    raise LineError(source.label, line, "each line must be one whole JSON object")
-                yield line, found
+
+def json_lines_sheet(source: Source, encoding: str) -> Sheet:
+    """Each key that any line has is a column. Values come as text, since their types may vary."""
+
+    def answers(query: str, *parameters: object) -> Iterator[tuple[int, pa.Table]]:
+        """The answer for each block of lines, and the number of its first line."""
+
+        def ask(block: str) -> tuple[int, pa.Table]:
+            texts = pc.split_pattern(pa.array([block]), "\n").values
+            lines = pa.table({"at": np.arange(len(texts)), "text": texts})
+            filled = lines.filter(matches(texts, r"\S"))
+            with database.cursor() as cursor:
+                answer = cursor.register("lines", filled).sql(query, params=parameters)
+                return len(texts) - 1, answer.to_arrow_table()
+
+        line = 1
+        with source.text(encoding) as stream, duckdb.connect() as database:
+            for _, (count, answer) in source.blocks(stream, ask):
+                yield line, answer
+                line += count
 
     def batches() -> Iterator[Batch]:
-        rest = objects()
-        while some := list(islice(rest, BATCH_CELLS // len(keys))):
-            lines, rows = zip(*some, strict=True)
-            yield Batch([_column([row.get(key) for row in rows]) for key in keys], np.array(lines))
+        pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in keys]
+        for line, answer in answers(_VALUES, pointers):
+            if rows := len(answer):
+                cells = answer["cells"].combine_chunks().flatten()
+                columns = [cells.take(np.arange(rows) * len(keys) + at) for at in range(len(keys))]
+                yield Batch(columns, line + answer["at"].to_numpy())
 
-    keys: dict[str, object] = {}
-    for _, found in objects():
-        keys.update(found)
-        check_width(source.label, len(keys))
+    keys: dict[str, None] = {}
+    for line, answer in answers(_KEYS):
+        for found, at in zip(*answer.to_pydict().values(), strict=True):
+            if found is None:
+                raise LineError(source.label, line + at, "each line must be one whole JSON object")
+            keys |= dict.fromkeys(found)
+            check_width(source.label, len(keys))
     return Sheet(source.label, list(keys), batches)
-
-
-def _column(values: Iterable[object]) -> pa.Array:
-    cells = [
-        value if value is None or type(value) is str else json.dumps(value) for value in values
-    ]
-    try:
-        return pa.array(cells, pa.string())
-    except UnicodeError:  # JSON can spell half of a character.
-        return pa.array([cell and cell.encode(errors="replace") for cell in cells], pa.string())

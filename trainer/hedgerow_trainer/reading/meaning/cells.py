@@ -31,11 +31,15 @@ class Notation:
     usual: Callable[[str, str], Collection[str]]  # what custom allows, by a cell and the separator
 
 
+def is_text(cells: pa.Array) -> bool:
+    return bool(pa.types.is_string(cells.type))
+
+
 def as_text(cells: pa.Array) -> pa.Array:
     """Cells of any type as text. Raises ArrowException for those that have none, such as lists."""
     if pa.types.is_boolean(cells.type):
         return pc.if_else(cells, "True", "False")
-    return cells if pa.types.is_string(cells.type) else cells.cast(pa.string())
+    return cells if is_text(cells) else cells.cast(pa.string())
 
 
 def unpadded(cells: pa.Array) -> pa.Array:

@@ -1,7 +1,7 @@
 """Reading one column of a sheet as a given kind, the same way in every batch."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +19,14 @@ from hedgerow_trainer.reading.meaning.cells import (
     flags,
     floats,
     holds,
+    is_text,
     present,
 )
-from hedgerow_trainer.reading.meaning.choices import settle
+from hedgerow_trainer.reading.meaning.choices import GLANCE, Arbiter
 from hedgerow_trainer.reading.meaning.dates import CENTURY, dates, seconds
-from hedgerow_trainer.reading.meaning.numbers import NUMBERS
+from hedgerow_trainer.reading.meaning.numbers import NUMBERS, swap_marks
 from hedgerow_trainer.reading.options import Options
-from hedgerow_trainer.reading.sheet import LineError, Sheet, tidy
+from hedgerow_trainer.reading.sheet import MAX_CELL, LineError, tidy
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
 
@@ -36,21 +37,17 @@ class Measured(NamedTuple):
 
 
 class ColumnReader:
-    """`learned` is how the training file spelt this column, and `known` how it spelt any.
-
-    `spelling` gathers how this file spells it.
-    """
+    """`learned` is how the training file spelt this column, and `spelling` how this file does."""
 
     def __init__(
         self,
-        sheet: Sheet,
+        arbiter: Arbiter,
         at: int,
         options: Options,
         learned: Mapping[str, str] | None = None,
-        known: Collection[str] = (),
     ) -> None:
-        self.sheet, self.at, self.name = sheet, at, sheet.names[at]
-        self._options, self._learned, self._known = options, learned or {}, known
+        self.sheet, self.at, self.name = arbiter.sheet, at, arbiter.sheet.names[at]
+        self._options, self._learned, self._arbiter = options, learned or {}, arbiter
         self.missing = sorted(
             {*map(tidy, options.missing), *self._learned.get("missing", "").splitlines()}
         )
@@ -62,10 +59,10 @@ class ColumnReader:
     def numbers(self, cells: pa.Array) -> Measured:
         if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
             measured = _finite(floats(cells))
-        elif not self._plain(cells) or (plain := attempt(self.text(cells), pa.float64())) is None:
+        elif (bare := self._bare_numbers(cells)) is None:
             measured = self._measure(cells, NUMBERS)
         else:
-            measured = _finite(floats(plain))
+            measured = _finite(floats(bare))
         if not self.missing:
             return measured
         # -999 also stands for -999.0.
@@ -78,11 +75,18 @@ class ColumnReader:
         if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
             return _finite(seconds(cells))
         self.spelling |= self._century
+        if not self.missing and (plain := attempt(self.text(cells), pa.date32())) is not None:
+            return _finite(seconds(plain))
         return self._measure(cells, self.dates)
 
     def texts(self, cells: pa.Array, vocabulary: Mapping[str, str] | None = None) -> Texts:
         """Categories. One that `vocabulary` has under another spelling takes that spelling."""
         found, indices = distinct(self.text(cells))
+        if max(map(len, found), default=0) > MAX_CELL:
+            raise InputError(
+                f"{self.sheet.label}: column {quoted(self.name)} has a cell past the limit of "
+                f"{MAX_CELL:,} characters"
+            )
         words = [self._word(cell, vocabulary or {}) for cell in found]
         codes = {word: code for code, word in enumerate(filter(None, dict.fromkeys(words)))}
         recoded = np.array([*(codes.get(word, -1) for word in words), -1], np.int32)
@@ -110,24 +114,35 @@ class ColumnReader:
             known = vocabulary.get(whole[1])
         return known or ("" if word in NO_TEXT else word)
 
+    def _bare_numbers(self, cells: pa.Array) -> pa.Array | None:
+        """The quick way, for a column in which every cell is a number and nothing more."""
+        text = self.text(cells)
+        if self._plain(cells):
+            return attempt(text, pa.float64())
+        choice = self._choice(present(text[:GLANCE], self.missing), NUMBERS)
+        kind = pa.float64() if choice else pa.int64()
+        return attempt(swap_marks(text) if choice == "comma" else text, kind)
+
     def _plain(self, cells: pa.Array) -> bool:
         """Whether a point is a decimal point, as far as a column with no commas goes."""
-        if not pa.types.is_string(cells.type):
+        if not is_text(cells):
             return True
         if choice := self._options.decimal or self.spelling.get("decimal"):
             return choice == "point"
         return self.sheet.separator in ("", ",") and "thousands" not in self._learned
 
+    def _choice(self, cells: pa.Array, notation: Notation, pattern: str = "") -> str | None:
+        """The column's choice, which is made when a cell first needs it."""
+        option = notation.option
+        if option not in self.spelling and holds(cells, pattern or notation.open_cells):
+            given, learned = getattr(self._options, option), self._learned.get(option)
+            self.spelling[option] = given or self._arbiter.settle(self.at, notation, learned)
+        return self.spelling.get(option)
+
     def _measure(self, cells: pa.Array, notation: Notation) -> Measured:
         plain = notation is NUMBERS and self._plain(cells)
         cells = present(self.text(cells), self.missing)
-        choice = self.spelling.get(notation.option)
-        if not choice and holds(cells, "," if plain else notation.open_cells):
-            choice = self.spelling[notation.option] = getattr(
-                self._options, notation.option
-            ) or settle(
-                self.sheet, self.at, notation, self._learned.get(notation.option), self._known
-            )
+        choice = self._choice(cells, notation, "," if plain else "")
         if choice == "comma" and holds(cells, r"\."):
             self.spelling["thousands"] = "point"
         values = notation.parse(cells, choice or notation.choices[0])

@@ -6,7 +6,7 @@ those two parts, and each distinct part is read once.
 
 import re
 from datetime import date
-from functools import partial
+from functools import cache, partial
 from math import nan
 
 import pyarrow as pa
@@ -51,6 +51,7 @@ _FIELDS = {"d": "day", "m": "month", "y": "year"}
 _EPOCH = date(1970, 1, 1)
 
 
+@cache
 def dates(century: int) -> Notation:
     """The notation in which a two-digit year falls in the hundred years from `century`."""
     parse = partial(_parse, century=century)

@@ -10,7 +10,14 @@ import pyarrow.compute as pc
 from hedgerow.arrays import Array, Floats
 from hedgerow.model import Kind
 from hedgerow.rows import Column, Texts, Times, spell
-from hedgerow_trainer.reading.meaning.cells import NULLS, Notation, holds, present, unpadded
+from hedgerow_trainer.reading.meaning.cells import (
+    NULLS,
+    Notation,
+    holds,
+    is_text,
+    present,
+    unpadded,
+)
 from hedgerow_trainer.reading.meaning.columns import ColumnReader, Measured
 from hedgerow_trainer.reading.meaning.numbers import NUMBERS
 
@@ -124,12 +131,12 @@ def _are_codes(reader: ColumnReader, cells: pa.Array, values: Floats) -> bool:
     text = reader.text(cells)
     if (np.abs(values) >= 2**53).any():
         return len(present(text).drop_null().unique()) > len(np.unique(values[~np.isnan(values)]))
-    return pa.types.is_string(cells.type) and _has_leading_zeros(text)
+    return is_text(cells) and _has_leading_zeros(text)
 
 
 def _has_leading_zeros(cells: pa.Array) -> bool:
-    cells = unpadded(cells)
-    return holds(cells.filter(pc.starts_with(cells, "0")).unique(), r"^0\d+$")
+    suspects = cells.filter(pc.less(cells, "1"))  # Padding, too, sorts before 1.
+    return holds(unpadded(suspects.unique()), r"^0\d+$")
 
 
 def _needs_spelling(

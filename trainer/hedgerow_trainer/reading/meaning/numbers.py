@@ -19,7 +19,7 @@ _DRESSED = (
 
 def _parse(cells: pa.Array, decimal: str) -> Floats:
     if decimal == "comma":
-        cells = _swap_marks(cells)
+        cells = swap_marks(cells)
     if (plain := attempt(cells, pa.float64())) is not None:
         return floats(plain)
     coded = cells.dictionary_encode()
@@ -27,7 +27,8 @@ def _parse(cells: pa.Array, decimal: str) -> Floats:
     return values.take(coded.indices.fill_null(-1).to_numpy())
 
 
-def _swap_marks(cells: pa.Array) -> pa.Array:
+def swap_marks(cells: pa.Array) -> pa.Array:
+    """The cells with a point for each comma, and a comma for each point."""
     valid, offsets, data = cells.buffers()
     swapped = pa.py_buffer(bytes(data or b"").translate(bytes.maketrans(b".,", b",.")))
     return pa.Array.from_buffers(
