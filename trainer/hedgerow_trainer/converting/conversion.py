@@ -10,7 +10,7 @@ import numpy as np
 import hedgerow
 from hedgerow.engine.predictor import Predictor
 from hedgerow.errors import InputError, ModelFileError
-from hedgerow.model import Label, Model, Schema, Target
+from hedgerow.model import Label, Model, Reading, Schema, Target
 from hedgerow.model.checks import check
 from hedgerow.rows import Rows, as_table
 from hedgerow_trainer.converting.building import Columns, Input, Scope, refusal
@@ -39,18 +39,19 @@ def convert(
     columns = _columns(source, rows, features)
     labels = _classes(source, classes)
     inputs = [Input(column) for column in range(len(columns.names))]
-    reads = "probabilities" if labels else "label"
+    reads: Reading = "probabilities" if labels else "label"
     scope = Scope(columns, inputs, len(labels), range(len(labels)), reads)
     root = learner_of(source, scope)
     if len(columns.layouts) > 1:  # Later members told more of the columns than the first knew.
         root = learner_of(source, scope)
     schema = Schema(tuple(columns.layout().values()), Target(target, labels))
-    record = {"hedgerow": hedgerow.__version__, "method": f"converted {type(source).__name__}"}
+    name = type(source).__name__
+    record: dict[str, Any] = {"hedgerow": hedgerow.__version__, "method": f"converted {name}"}
     model = Model(schema, root, record=record)
     try:
         check(model)
     except ModelFileError as error:
-        raise refusal(f"this {type(source).__name__}", str(error)) from None
+        raise refusal(f"this {name}", str(error)) from None
     predictor = Predictor(model)
     record["verified"] = verify(predictor, source, columns, rows)
     return predictor

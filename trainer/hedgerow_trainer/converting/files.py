@@ -10,9 +10,12 @@ from typing import Any
 import joblib
 
 from hedgerow.errors import InputError
+from hedgerow_trainer.converting.sources.xgboost import XGBoostBooster
 
 # A pickle, bare or as joblib compresses it: zlib, gzip, bzip2, xz, lzma, lz4.
-_PICKLE = re.compile(rb"\x80[\x02-\x05]|\x78[\x01\x5e\x9c\xda]|\x1f\x8b|BZh|\xfd7zXZ|]\0\0|\x04\"M")
+_PICKLE = re.compile(
+    rb"\x80[\x02-\x05]|c[\w.]+\n\w+\n|\x78[\x01\x5e\x9c\xda]|\x1f\x8b|BZh|\xfd7zXZ|]\0\0|\x04\"M"
+)
 
 
 def load_source(path: str | PathLike[str], trust_pickle: bool = False) -> Any:
@@ -41,9 +44,8 @@ def load_source(path: str | PathLike[str], trust_pickle: bool = False) -> Any:
 def _lightgbm(path: str | PathLike[str], content: bytes) -> Any:
     lightgbm = library("lightgbm")
     text = content.decode(errors="replace").replace("\r\n", "\n")
-    if "\nend of parameters" not in text or not re.search(
-        r"\npandas_categorical:.*\S|\n\s*\Z", text
-    ):
+    # Its Python package adds the categories' names last, after a blank line.
+    if not re.search(r"\nend of parameters\n(\npandas_categorical:(null|\[.*\])\s*)?\Z", text):
         raise InputError(f"{path} is a LightGBM model that is cut short")
     try:
         # Given the trees' sizes it reads them on threads, where an error ends the process.
@@ -60,9 +62,7 @@ def _xgboost(path: str | PathLike[str], content: bytes) -> Any:
         raise InputError(
             f"XGBoost cannot read {path}; it must be a whole file from save_model, not dump_model"
         ) from None
-    if booster.attr("scikit_learn") and booster.attr("best_iteration"):
-        return booster[: booster.best_iteration + 1]  # as the estimator that saved it predicts
-    return booster
+    return XGBoostBooster(booster, stops_at_best=bool(booster.attr("scikit_learn")))
 
 
 def library(name: str) -> ModuleType:

@@ -18,7 +18,7 @@ _ODD = 0.05  # the share of cells that are zero, missing or unseen
 _HUGE = 1e30  # A threshold past this only parts missing values from the rest.
 
 
-def made_rows(model: Model, accepts: Callable[[Floats], bool]) -> Floats:
+def made_rows(model: Model, columns: Columns, accepts: Callable[[Floats], bool]) -> Floats:
     """Values at thresholds and beside them, and missing and unseen ones that the source accepts."""
     random, features = np.random.default_rng(0), model.schema.features
     matrix = np.empty((ROWS, len(features)))
@@ -30,7 +30,8 @@ def made_rows(model: Model, accepts: Callable[[Floats], bool]) -> Floats:
         else:
             matrix[:, at] = _near(random.choice(marks, ROWS), random)
             matrix[random.random(ROWS) < _ODD, at] = 0
-    categories = [at for at, feature in enumerate(features) if feature.kind == "category"]
+    lenient = columns.categories.keys() - columns.closed
+    categories = [at for at, column in enumerate(columns.layout()) if column in lenient]
     plain = matrix[:1].copy()
     for odd, candidates in (np.nan, list(range(len(features)))), (UNSEEN, categories):
         for at in _accepted(plain, odd, candidates, accepts):

@@ -13,7 +13,7 @@ from hedgerow.rows.tables import find_columns
 from hedgerow_trainer.converting.building import Columns
 from hedgerow_trainer.converting.probes import as_source_rows, made_rows
 
-TOLERANCE = 1e-5  # of a probability, or of a number's size plus the typical one's
+TOLERANCE = 1e-5  # of a probability, or of a number's size
 
 
 def verify(
@@ -30,22 +30,21 @@ def verify(
 
     with warnings.catch_warnings(action="ignore"):  # The source remarks on each unseen category.
         if rows is None:
-            theirs = as_source_rows(made_rows(predictor.model, accepts), source, columns)
+            theirs = as_source_rows(made_rows(predictor.model, columns, accepts), source, columns)
             ours = predictor.encode(_renamed(theirs, columns))
         else:
             ours = predictor.encode(columns.rows)
             theirs = _given(rows, ours, source, columns)
         try:
-            labels = np.ravel(source.predict(theirs))
+            labels = source.predict(theirs).reshape(len(ours.matrix), -1)[:, -1]
             shares = source.predict_proba(theirs) if hasattr(source, "predict_proba") else None
         except (TypeError, ValueError, KeyError) as error:
             reason = str(error).partition("\n")[0]
             raise InputError(f"the source model cannot score the rows: {reason}") from error
     answer = predictor.score(ours)
     if answer.probabilities is None:
-        size = np.abs(labels) + np.abs(labels).mean()
-        gaps = np.abs(answer.labels - labels) / np.maximum(size, np.finfo(np.float32).tiny)
         found, expected = answer.labels, labels
+        gaps = _relative_gaps(found, expected, predictor.model.root.link.kind == "identity")
     else:
         found, chosen = answer.probabilities, np.searchsorted(source.classes_, labels)
         gaps = found.max(axis=1) - found[np.arange(len(found)), chosen]  # nothing, in a tie
@@ -61,6 +60,14 @@ def verify(
         )
     on = "made" if rows is None else "given"
     return {"on": on, "rows": len(gaps), "difference": float(f"{gaps.max():.1g}")}
+
+
+def _relative_gaps(found: Array, expected: Array, summed: bool) -> Array:
+    """A sum in float32 is rounded at the size of its terms, for which the mean answer stands."""
+    limits = np.finfo(np.float32)
+    found, expected = np.clip([found, expected], -limits.max, limits.max)
+    size = np.abs(expected) + summed * np.abs(expected).mean()
+    return np.asarray(np.abs(found - expected) / np.maximum(size, limits.tiny))
 
 
 def _given(rows: Rows, encoded: Encoded, source: Any, columns: Columns) -> Rows:

@@ -34,6 +34,7 @@ class Columns:
     dropped: set[int] = field(default_factory=set)
     categories: dict[int, dict[str, Any]] = field(default_factory=dict)  # the source's, by word
     typed: set[int] = field(default_factory=set)  # those that it wants as pandas categories
+    closed: set[int] = field(default_factory=set)  # those in which it knows no unseen category
     layouts: list[dict[int, Feature]] = field(default_factory=list)  # each that a learner has read
 
     def layout(self) -> dict[int, Feature]:

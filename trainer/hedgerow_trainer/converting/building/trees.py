@@ -18,7 +18,7 @@ _MAGNITUDE = np.int64(2**63 - 1)  # every bit but the sign
 
 @dataclass(frozen=True)
 class Nodes:
-    """Arrays with an entry for each node, the root first. A value above its threshold goes right."""
+    """An entry for each node, the root first. A value above its threshold goes right."""
 
     left: Array  # below zero for a leaf
     right: Array
@@ -37,7 +37,7 @@ class Nodes:
         else:
             right = values > self.thresholds[at]
         missing = np.isnan(values) | (self.zero_is_missing[at] & (abs(values) <= node.ZERO))
-        return np.where(missing, self.missing_right[at], right)
+        return np.asarray(np.where(missing, self.missing_right[at], right))
 
     def level_order(self) -> Array:
         levels = [np.zeros(1, np.intp)]

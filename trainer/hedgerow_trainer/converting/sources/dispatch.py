@@ -10,6 +10,7 @@ from hedgerow.errors import InputError
 from hedgerow.model import Learner
 from hedgerow_trainer.converting.building import Scope, refusal
 from hedgerow_trainer.converting.sources import lightgbm, xgboost
+from hedgerow_trainer.converting.sources.boosters import Booster
 
 
 @singledispatch
@@ -23,6 +24,8 @@ def learner_of(estimator: Any, scope: Scope) -> Learner:
 
 def as_estimator(fitted: Any) -> Any:
     """What was given, with the attributes and methods of a fitted scikit-learn estimator."""
+    if isinstance(fitted, Booster):
+        return fitted
     if _is(fitted, "xgboost", "Booster"):
         return xgboost.XGBoostBooster(fitted)
     if _is(fitted, "lightgbm", "Booster"):

@@ -22,7 +22,7 @@ _LINKS = {
 
 # A split's `decision_type`: two flags, and then what counts as missing.
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2
-_NOTHING, _ZERO = 0, 1
+_NOTHING, _ZERO = 0, 1  # With nothing missing, NaN is read as zero.
 
 
 class LightGBMBooster(Booster):
@@ -44,7 +44,8 @@ def learner_of(model: Any, scope: Scope) -> Learner:
     header = _fields(top)
     link, scores = _link(header), int(header["num_tree_per_iteration"])
     weight = scores / len(blocks) if "\naverage_output" in top else 1.0
-    trees = ((_nodes(_fields(block)), at % scores, weight) for at, block in enumerate(blocks))
+    nodes = (_nodes(_fields(block), scope.sparse) for block in blocks)
+    trees = ((each, at % scores, weight) for at, each in enumerate(nodes))
     return boosted(trees, np.zeros(scores), link, scope.taking(_inputs(header, tail, scope)))
 
 
@@ -61,7 +62,7 @@ def _link(header: dict[str, str]) -> Link:
     return _LINKS[objective]
 
 
-def _nodes(tree: dict[str, str]) -> Nodes:
+def _nodes(tree: dict[str, str], sparse: bool) -> Nodes:
     """Its splits come first here, and then its leaves, which it numbers ~0, ~1, ..."""
     if tree.get("is_linear") == "1":
         raise refusal("LightGBM's linear_tree")
@@ -84,9 +85,9 @@ def _nodes(tree: dict[str, str]) -> Nodes:
         int(at): set_bits(words[bounds[int(thresholds[at])] : bounds[int(thresholds[at]) + 1]])
         for at in np.flatnonzero(categorical)
     }
-    # It reads every value within ZERO of zero as zero, and so NaN too where nothing is missing.
-    beside_zero = np.where(thresholds < 0, np.nextafter(-ZERO, -np.inf), ZERO)
-    thresholds = np.where(abs(thresholds) <= ZERO, beside_zero, thresholds)
+    if not sparse:  # It reads every value within ZERO of zero as zero.
+        beside_zero = np.where(thresholds < 0, np.nextafter(-ZERO, -np.inf), ZERO)
+        thresholds = np.where(abs(thresholds) <= ZERO, beside_zero, thresholds)
     default_right = np.where(missing == _NOTHING, thresholds < 0, decisions & _DEFAULT_LEFT == 0)
     counts = np.append(numbers("internal_count"), numbers("leaf_count"))
     return Nodes(
@@ -103,7 +104,7 @@ def _nodes(tree: dict[str, str]) -> Nodes:
 
 
 def _inputs(header: dict[str, str], tail: str, scope: Scope) -> list[Input]:
-    """It keeps the categories of each pandas column that had any, but not which columns they are."""
+    """It keeps the categories of pandas columns, but not which columns they are."""
     inputs, ranges = list(scope.inputs), header["feature_infos"].split()
     stored = json.loads(tail.rpartition("pandas_categorical:")[2]) or []
     declared = re.search(r"\[categorical_feature: ([\d,]+)\]", tail)

@@ -32,7 +32,8 @@ _LINKS = {
 
 
 class XGBoostBooster(Booster):
-    def __init__(self, booster: Any) -> None:
+    def __init__(self, booster: Any, stops_at_best: bool = False) -> None:
+        self.best_iteration = getattr(booster, "best_iteration", None) if stops_at_best else None
         learner = json.loads(booster.save_config())["learner"]
         self._objective = learner["objective"]["name"]
         classes = int(learner["learner_model_param"]["num_class"])
@@ -40,9 +41,10 @@ class XGBoostBooster(Booster):
         super().__init__(booster, booster.num_features(), booster.feature_names, classes)
 
     def outputs(self, rows: Rows) -> Array:
+        rounds = 0, 0 if self.best_iteration is None else self.best_iteration + 1
         if self._objective == "multi:softmax":
-            return np.asarray(softmax(self.booster.inplace_predict(rows, predict_type="margin"), 1))
-        return np.asarray(self.booster.inplace_predict(rows))
+            return np.asarray(softmax(self.booster.inplace_predict(rows, rounds, "margin"), axis=1))
+        return np.asarray(self.booster.inplace_predict(rows, rounds))
 
 
 def learner_of(model: Any, scope: Scope) -> Learner:
@@ -111,9 +113,12 @@ def _inputs(
     for at in sorted({at for at, kind in enumerate(types) if kind == "c"} | highest.keys()):
         given = scope.columns.dtypes.get(inputs[at].column)
         if stored and stored[at]["values"]:
+            # It rejects some unseen categories, and mistakes the rest for the next in order.
+            scope.columns.closed.add(inputs[at].column)
             categories = _categories(stored[at], given, scope.name(inputs[at]))
             inputs[at] = scope.numbering(inputs[at], categories)
         elif given is not None and inputs[at].codes is None:
+            scope.columns.closed.add(inputs[at].column)
             inputs[at] = scope.numbering(inputs[at], given)
         else:
             inputs[at] = scope.whole(inputs[at], range(highest[at] + 1))

@@ -1,0 +1,114 @@
+import pickle
+from pathlib import Path
+
+import joblib
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+import hedgerow
+
+SPECIES = ["Adelie", "Chinstrap", "Gentoo"]
+
+
+@pytest.fixture(scope="module")
+def table(penguins):
+    x = pd.read_csv(penguins).astype({"island": "category", "sex": "category"})
+    return x, pd.factorize(x.pop("species"), sort=True)[0]
+
+
+def stopped_early(library, x, y):
+    """An estimator whose best round is not its last."""
+    noisy = {"eval_set": [(x, np.where(np.arange(len(y)) % 3, y, (y + 1) % 3))]}
+    if library is lightgbm:
+        source = lightgbm.LGBMClassifier(n_jobs=1, verbose=-1, early_stopping_rounds=3)
+        return source.fit(x, y, **noisy)
+    source = xgboost.XGBClassifier(n_jobs=1, enable_categorical=True, early_stopping_rounds=3)
+    source.fit(x, y, verbose=False, **noisy)
+    assert source.best_iteration + 1 < source.get_booster().num_boosted_rounds()
+    return source
+
+
+def saved(library, file, table):
+    source = stopped_early(library, *table)
+    (source.booster_ if library is lightgbm else source).save_model(file)
+    return source
+
+
+@pytest.mark.parametrize(
+    ("library", "name"), [(xgboost, "m.json"), (xgboost, "m.ubj"), (lightgbm, "m.txt")]
+)
+def test_a_native_file_gives_the_estimators_answers(run, tmp_path, penguins, table, library, name):
+    source, out = saved(library, tmp_path / name, table), tmp_path / "penguins"
+    options = "--out", out, "--target", "species", "--classes", *SPECIES
+    assert "2,000 made rows" in run("convert", tmp_path / name, *options).out
+    assert "344 given rows" in run("convert", tmp_path / name, *options, "--rows", penguins).out
+    rows = run("predict", out, penguins).rows
+    ours = [[float(row[f"probability_{each}"]) for each in SPECIES] for row in rows]
+    np.testing.assert_allclose(ours, source.predict_proba(table[0]), atol=1e-5)
+    assert "accuracy" in run("evaluate", out, penguins).out.lower()
+    assert "converted" in run("inspect", out).out
+
+
+@pytest.mark.parametrize("objective", ["binary:logistic", "multi:softmax", "count:poisson"])
+def test_a_booster_uses_every_round_and_takes_names(run, tmp_path, table, objective):
+    matrix = xgboost.DMatrix(x := table[0].select_dtypes("number").to_numpy(), table[1] > 0)
+    options = {"objective": objective, "nthread": 1, "num_class": 3 * ("multi" in objective)}
+    booster = xgboost.train(options, matrix, 6)
+    booster.set_attr(best_iteration="1")
+    booster.save_model(file := tmp_path / "m.json")
+    names = [f"m{at}" for at in range(x.shape[1])]
+    run("convert", file, "--out", tmp_path / "m.msgpack", "--features", *names)
+    ours = hedgerow.load(tmp_path / "m.msgpack").predict(dict(zip(names, x.T, strict=True)))
+    margins = booster.predict(matrix, output_margin=True)
+    np.testing.assert_allclose(ours.scores.squeeze(), margins, atol=1e-5)
+
+
+def test_a_lightgbm_file_from_windows_is_the_same_model(run, tmp_path, table):
+    saved(lightgbm, file := tmp_path / "m.txt", table)
+    run("convert", file, "--out", tmp_path / "a.msgpack")
+    file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
+    run("convert", file, "--out", tmp_path / "b.msgpack")
+    assert (tmp_path / "a.msgpack").read_bytes() == (tmp_path / "b.msgpack").read_bytes()
+
+
+@pytest.mark.parametrize("compress", [0, 3, "gzip"])
+def test_a_trusted_pipeline_takes_raw_rows(run, tmp_path, penguins, table, compress):
+    x, y = table
+    encoder = make_column_transformer((OneHotEncoder(), ["island", "sex"]), remainder="passthrough")
+    source = make_pipeline(encoder, RandomForestClassifier(5, random_state=0)).fit(x, y)
+    joblib.dump(source, file := tmp_path / "m.joblib", compress)
+    run("convert", file, "--out", tmp_path / "m", "--trust-pickle", "--rows", penguins)
+    labels = [int(row["prediction"]) for row in run("predict", tmp_path / "m", penguins).rows]
+    assert labels == source.predict(x).tolist()
+
+
+@pytest.mark.parametrize("protocol", [0, 2, 5])
+def test_a_pickle_is_not_loaded_without_the_flag_whatever_its_name(run, tmp_path, protocol):
+    class Touches:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    (file := tmp_path / "model.json").write_bytes(pickle.dumps(Touches(), protocol))
+    assert "--trust-pickle" in run("convert", file, "--out", tmp_path / "m", code=1).err
+    assert not (tmp_path / "ran").exists()
+    run("convert", file, "--out", tmp_path / "m", "--trust-pickle", code=1)
+    assert (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("library", "name"), [(xgboost, "m.json"), (xgboost, "m.ubj"), (lightgbm, "m.txt")]
+)
+def test_a_file_that_is_cut_short_gets_a_message(run, tmp_path, table, library, name):
+    saved(library, file := tmp_path / name, table)
+    whole = file.read_bytes()
+    for size in 0, 9, len(whole) // 2, len(whole) - 9, max(0, whole.rfind(b"pandas_")):
+        file.write_bytes(whole[:size])
+        assert name in run("convert", file, "--out", tmp_path / "m", code=1).err
+    assert not (tmp_path / "m").exists()
