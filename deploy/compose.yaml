@@ -13,7 +13,6 @@ services:
     command: [train, /data/penguins.csv, --target, species, --out, /models/penguins]
     read_only: true
     tmpfs: [/tmp]
-    network_mode: none
     volumes:
       - ../cli/hedgerow_cli/data:/data:ro
       - demo:/models

@@ -77,7 +77,7 @@ class Image:
     @contextmanager
     def serve(self, launch):
         ports = {"HEDGEROW_SERVE_PORT": free_port(), "HEDGEROW_SERVE_HTTP_PORT": free_port()}
-        launch = replace(launch, env=launch.env | ports)
+        launch = replace(launch, env=ports | launch.env)
         with tempfile.NamedTemporaryFile() as log:
             process = subprocess.Popen(self._line(self._entry(launch), launch), stderr=log)
             try:
@@ -108,7 +108,7 @@ class Container(Server):
 
     def __init__(self, image, launch, process, log_file):
         super().__init__(process, log_file, None)
-        self._image, self._launch = image, launch
+        self._image, self.launch = image, launch
         self.wait_until_listening()
         self.address = f"127.0.0.1:{launch.env['HEDGEROW_SERVE_PORT']}"
         self.url = f"http://127.0.0.1:{launch.env['HEDGEROW_SERVE_HTTP_PORT']}"
@@ -122,7 +122,7 @@ class Container(Server):
     def is_healthy(self):
         form, *command = self._image.config["Healthcheck"]["Test"]
         assert form == "CMD"
-        return self._image.execute(command, self._launch).returncode == 0
+        return self._image.execute(command, self.launch).returncode == 0
 
     def stop(self):
         self.main.terminate()

@@ -4,9 +4,10 @@ DEBIAN_PROGRAMS := /usr/bin/buildah /usr/bin/prometheus /usr/sbin/debootstrap
 KUBERNETES      := .tools/kubernetes/bin/kubectl
 BASE_SYSTEM     := .tools/base/usr/bin/python3
 
-$(DEBIAN_PROGRAMS):
+$(DEBIAN_PROGRAMS) &:
 	apt-get update --quiet=2
-	DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --no-install-recommends $(@F)
+	DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --no-install-recommends \
+		$(notdir $(DEBIAN_PROGRAMS))
 
 $(KUBERNETES):
 	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/kubernetes --channel conda-forge \

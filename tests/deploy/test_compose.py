@@ -1,5 +1,6 @@
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ import yaml
 
 from hedgerow_server.settings import Settings
 from tests.deploy.containers import Launch
-from tests.deploy.tools import DEPLOY, PROGRAMS, ROOT, assert_serves, output
+from tests.deploy.tools import DEMO_TABLE, DEPLOY, PROGRAMS, ROOT, assert_serves, output
 from tests.serving import eventually
 
 pytestmark = pytest.mark.deploy
@@ -48,10 +49,14 @@ def test_up_trains_the_demo_model_and_serves_it(image, trainer_image, tmp_path):
         expected = {"context": str(ROOT), "dockerfile": "deploy/Dockerfile", "target": target}
         assert found[name]["build"] == expected
     with image.serve(launch(found["server"], image, tmp_path)) as server:
-        trained = trainer_image.run(launch(found["train"], trainer_image, tmp_path))
-        assert "Compiling" not in trained.stderr
+        training = launch(found["train"], trainer_image, tmp_path)
+        assert "Compiling" not in trainer_image.run(training).stderr
         eventually(server.is_healthy)
         assert_serves(server, "penguins", tmp_path / "demo/penguins")
+
+        asking = ["predict", "penguins", "/data/penguins.csv", f"--server={server.address}"]
+        answers = trainer_image.run(replace(training, args=asking)).stdout
+        assert len(answers.splitlines()) == len(DEMO_TABLE.read_text().splitlines())
 
 
 def test_variables_choose_the_models_and_the_workers(image, models, tmp_path):

@@ -1,4 +1,5 @@
 import shutil
+from contextlib import ExitStack
 
 import grpc
 import pytest
@@ -6,10 +7,14 @@ import yaml
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
+import hedgerow
+from hedgerow_client import Client
 from hedgerow_server.settings import Settings
+from tests import generate
 from tests.deploy.containers import Launch
 from tests.deploy.kubernetes import api_server, launch, only, render, variables
 from tests.deploy.tools import DEMO_TABLE, assert_serves
+from tests.server.wire import under_load
 from tests.serving import eventually
 
 pytestmark = pytest.mark.deploy
@@ -40,6 +45,10 @@ def passes(server, probe):
     with grpc.insecure_channel(server.address) as channel:
         request = HealthCheckRequest(service=probe["grpc"].get("service", ""))
         return HealthStub(channel).Check(request, timeout=10).status == HealthCheckResponse.SERVING
+
+
+def wait_for_calls(server):
+    eventually(lambda: server.metric("hedgerow_requests_total", status="OK") > 100)
 
 
 @pytest.mark.parametrize("folder", ["base", "training"])
@@ -115,6 +124,20 @@ def test_the_deployment_serves_what_the_job_trains(image, trainer_image, tmp_pat
         assert passes(server, container["livenessProbe"])
         assert_serves(server, "penguins", tmp_path / "hedgerow-models/penguins")
         assert server.process.wait(pod["terminationGracePeriodSeconds"]) == 0
+
+
+def test_a_rolling_restart_under_load_fails_no_call(image, models, tmp_path):
+    model = shutil.copytree(models / "penguins", tmp_path / "hedgerow-models/penguins")
+    rows = generate.records(hedgerow.load(model).model.schema.features, 5)
+    pod = launch(template(render("base"), "Deployment")["spec"], tmp_path)
+    with ExitStack() as stack:
+        servers = [stack.enter_context(image.serve(pod)) for _ in range(2)]
+        client = stack.enter_context(Client([each.address for each in servers]))
+        with under_load(lambda: client.predict("penguins", rows)):
+            for old in servers:
+                wait_for_calls(old)
+                assert old.stop() == 0
+                wait_for_calls(stack.enter_context(image.serve(old.launch)))
 
 
 @pytest.mark.parametrize("layout", ["mounted", "linked"])
