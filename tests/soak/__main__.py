@@ -22,7 +22,7 @@ from tests.soak.site import open_site
 
 _CALLERS = 4
 _PAUSE_SECONDS = 0.002  # between one caller's calls, which bounds their number
-_LEAST_ROUNDS = 6
+_LEAST_ROUNDS = 9
 _RELOADS = (*[disturbances.release] * 4, disturbances.slow_copy, disturbances.rollback)
 
 
@@ -33,17 +33,24 @@ def soak(root, seconds, seed):
         end = monotonic() + seconds
         with _traffic(site, ledger, rng):
             while not ledger.faults and (monotonic() < end or len(ledger.memory) < _LEAST_ROUNDS):
-                _round(site, ledger, rng)
-                ledger.memory.append(sum(process.memory_info().rss for process in lasting))
+                sizes = (_resident(lasting) for _ in _round(site, ledger, rng))
+                ledger.memory.append(min(sizes))  # Load makes peaks; a leak lifts the floor.
         ledger.record("stop", disturbances.stop, site)
     return ledger
 
 
 def _round(site, ledger, rng):
-    kills = [disturbances.killed_worker] if len(ledger.memory) % 4 == 1 else []
+    """It yields after each reload."""
     ledger.record("flood", disturbances.flood, site, rng, ledger)
-    for disturb in *kills, *_RELOADS:
-        ledger.record(disturb.__name__, disturb, site)
+    if len(ledger.memory) % 4 == 1:
+        ledger.record("killed_worker", disturbances.killed_worker, site)
+    for reload in _RELOADS:
+        ledger.record(reload.__name__, reload, site)
+        yield
+
+
+def _resident(processes):
+    return sum(process.memory_info().rss for process in processes)
 
 
 @contextmanager

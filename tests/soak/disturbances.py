@@ -1,5 +1,7 @@
 """What happens to the server while it is called. Each returns once the server has dealt with it."""
 
+from contextlib import ExitStack
+
 from hedgerow import storage
 from hedgerow.storage.files import pack
 from hedgerow_client import OverloadedError
@@ -11,7 +13,9 @@ from tests.serving import eventually
 from tests.soak.ledger import require_same
 from tests.soak.site import MAX_CALLS, MAX_ROWS, MODEL, WORKERS
 
+_FLOOD_CONNECTIONS = 12  # Enough to reach every worker.
 _FLOOD_CALLS = 10 * WORKERS * MAX_CALLS
+_REPLACING = "Replacing a worker"
 
 
 def release(site):
@@ -39,11 +43,11 @@ def rollback(site):
 
 def killed_worker(site):
     """The youngest dies, so that one lives from start to end and shows any leak."""
-    restarts = site.server.metric("hedgerow_worker_restarts_total")
+    victim = by_age(site)[-1]
     with site.kill:
-        by_age(site)[-1].kill()
-        eventually(lambda: site.server.metric("hedgerow_worker_restarts_total") == restarts + 1)
-        _until_serving(site, site.latest)
+        victim.kill()
+        eventually(lambda: victim.pid in (e["worker"] for e in site.server.events(_REPLACING)))
+    _until_serving(site, site.latest)
 
 
 def flood(site, rng, ledger):
@@ -58,9 +62,10 @@ def flood(site, rng, ledger):
         require_same(read_prediction(v1.Prediction.FromString(call.result())), expected)
 
     refusals = site.server.metric("hedgerow_refusals_total", limit="max-calls")
-    with site.flood, connect(site.server) as first, connect(site.server) as second:
-        methods = [channel.unary_unary(PREDICT) for channel in (first, second)]
-        for call in [methods[at % 2].future(request, timeout=30) for at in range(_FLOOD_CALLS)]:
+    with site.flood, ExitStack() as stack:
+        channels = [stack.enter_context(connect(site.server)) for _ in range(_FLOOD_CONNECTIONS)]
+        methods = (rng.choice(channels).unary_unary(PREDICT) for _ in range(_FLOOD_CALLS))
+        for call in [method.future(request, timeout=30) for method in methods]:
             ledger.record("flooding_call", settle, call)
     assert site.server.metric("hedgerow_refusals_total", limit="max-calls") > refusals
 

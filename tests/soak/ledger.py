@@ -2,7 +2,6 @@
 
 import traceback
 from collections import Counter, defaultdict
-from statistics import median
 from threading import Lock
 
 from hedgerow_client import OverloadedError
@@ -55,7 +54,7 @@ class Ledger:
         """From the middle third of the rounds to the last. The first fills caches and pools."""
         if not (third := len(self.memory) // 3):
             return 0.0  # A fault has ended the run early.
-        return median(self.memory[-third:]) / median(self.memory[third:-third]) - 1
+        return min(self.memory[-third:]) / min(self.memory[third:-third]) - 1
 
     def problems(self):
         yield from self.faults
@@ -68,4 +67,4 @@ class Ledger:
         for kind, counts in sorted(self.counts.items()):
             lines.append(f"{kind:20}" + "".join(f"{counts[each]:8,}" for each in OUTCOMES))
         sizes = " ".join(f"{size / 2**20:.0f}" for size in self.memory)
-        return "\n".join([*lines, "", f"MiB after each round: {sizes} ({self.growth():+.1%})"])
+        return "\n".join([*lines, "", f"Least MiB in each round: {sizes} ({self.growth():+.1%})"])
