@@ -15,7 +15,6 @@ from hedgerow_cli.terminal import note
 FAILED = 1
 MISUSED = 2
 _SIGNALLED = 128
-_YOUNG_OBJECTS = 20_000
 
 # A command's module is imported only when it runs, so its summary stands here.
 _COMMANDS = {
@@ -33,9 +32,7 @@ _COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
-    # Most objects come from imports and last to the end, so searching them only costs time.
-    gc.set_threshold(_YOUNG_OBJECTS)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # Spares the process a slow search for garbage as it ends.
     try:
         _app()(arguments)
         sys.stdout.flush()
@@ -51,6 +48,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _SIGNALLED + signal.SIGPIPE
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ImportError as error:
+        absent = error.__cause__ or error
+        if not isinstance(absent, ModuleNotFoundError):
+            raise
+        return _fail(f"this command needs {absent.name}, which is not installed")
     except MemoryError:
         return _fail("there is not enough memory")
     except KeyboardInterrupt:

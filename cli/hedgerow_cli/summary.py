@@ -27,9 +27,9 @@ _MEASURES = {
     "mae": "MAE",
     "r2": "R2",
 }
-_SOURCES = {
-    "out-of-bag": "each judged by the learners that never saw it (out-of-bag)",
-    "out-of-fold": "each judged by learners that never saw it (out-of-fold)",
+SOURCES = {
+    "out-of-bag": "(out-of-bag: each judged by the learners that never saw it)",
+    "out-of-fold": "(out-of-fold: each judged by learners that never saw it)",
     "holdout": "held out from a trial run",
     "validation": "of the validation table",
     "training": "that it learned from, since there were too few to hold any out",
@@ -38,7 +38,7 @@ _SOURCES = {
 
 def training(model: Model) -> RenderableType:
     """What was trained, and how well it does on rows that it did not learn from."""
-    return Group(plain(_headline(model), "bold"), *_structure(model), *_held_out(model))
+    return Group(plain(headline(model), "bold"), *_structure(model), *_held_out(model))
 
 
 def description(model: Model, fingerprint: str) -> RenderableType:
@@ -51,8 +51,8 @@ def description(model: Model, fingerprint: str) -> RenderableType:
     )
 
 
-def quality(figures: Mapping[str, Any]) -> RenderableType:
-    """The figures that `evaluate` gives."""
+def measures(figures: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Each defined measure's name and value."""
     rows = []
     if (accuracy := figures.get("accuracy")) is not None:
         rows += [("error", f"{1 - accuracy:.2%}"), ("accuracy", f"{accuracy:.2%}")]
@@ -60,6 +60,12 @@ def quality(figures: Mapping[str, Any]) -> RenderableType:
         if (value := figures.get(key)) is not None:
             about = f" for {figures['positive']}" if key in ("precision", "recall") else ""
             rows.append((name + about, f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}"))
+    return rows
+
+
+def quality(figures: Mapping[str, Any]) -> RenderableType:
+    """The figures that `evaluate` gives."""
+    rows = measures(figures)
     classes = figures.get("classes", ())
     if not 0 < len(classes) <= _WIDEST_CONFUSION:
         return grid(rows, right=1)
@@ -103,7 +109,7 @@ def listed(values: Sequence[object]) -> str:
     return ", ".join(shown)
 
 
-def _headline(model: Model) -> str:
+def headline(model: Model) -> str:
     record, target = model.record, model.schema.target
     answers = listed(target.classes) or "a number"
     line = (
@@ -113,7 +119,7 @@ def _headline(model: Model) -> str:
 
 
 def _structure(model: Model) -> Iterator[RenderableType]:
-    yield grid(_outline(model.record.get("method", "model"), model.root, ""))
+    yield grid(outline(model.record.get("method", "model"), model.root, ""))
     if stopped := model.record.get("stopped"):
         yield plain(f"  Stopped: {stopped}")
     if (threshold := model.decision.threshold) is not None:
@@ -121,7 +127,7 @@ def _structure(model: Model) -> Iterator[RenderableType]:
         yield plain(f"  Answers {positive} from a probability of {threshold:.4g} up")
 
 
-def _outline(name: str, learner: Learner, indent: str) -> Iterator[tuple[str, str]]:
+def outline(name: str, learner: Learner, indent: str) -> Iterator[tuple[str, str]]:
     if isinstance(learner, Tree):
         yield indent + name, f"a tree of depth {learner.depth}, with {len(learner.leaves):,} leaves"
         return
@@ -133,9 +139,9 @@ def _outline(name: str, learner: Learner, indent: str) -> Iterator[tuple[str, st
     yield indent + name, f"a {_noun(learner)} of {members}"
     if len(learner.members) <= _NAMED_MEMBERS and set(kinds) != {"tree"} and len(indent) < 6:
         for member in learner.members:
-            yield from _outline(member.name, member.learner, indent + "  ")
+            yield from outline(member.name, member.learner, indent + "  ")
     if isinstance(learner, Stack):
-        yield from _outline("combiner", learner.combiner, indent + "  ")
+        yield from outline("combiner", learner.combiner, indent + "  ")
 
 
 def _noun(learner: Learner) -> str:
@@ -144,7 +150,7 @@ def _noun(learner: Learner) -> str:
 
 def _held_out(model: Model) -> Iterator[RenderableType]:
     if figures := model.record.get("validation"):
-        source = _SOURCES.get(figures.get("source"), "")
+        source = SOURCES.get(figures.get("source"), "")
         yield ""
         yield plain(f"On {counted(figures['rows'], 'row')} {source}", "bold")
         yield quality(figures)

@@ -45,6 +45,12 @@ def test_a_mistake_gets_one_message(run, arguments, code, cause):
     assert cause in message
 
 
+def test_a_library_that_is_not_installed_is_named():
+    code = "import sys, hedgerow_cli; sys.modules['pyarrow'] = None; hedgerow_cli.main(['train'])"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stderr == "hedgerow: this command needs pyarrow, which is not installed\n"
+
+
 def test_an_interrupt_gets_one_message(run, monkeypatch, forest):
     def interrupt(*_):
         raise KeyboardInterrupt
