@@ -8,6 +8,7 @@ Hedgerow puts its own threads under Linux's SCHED_BATCH policy; the others keep 
 """
 
 import asyncio
+import compileall
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,7 +18,6 @@ from time import perf_counter
 import joblib
 import numpy as np
 
-import hedgerow_trainer
 from benchmarks import data, peers
 from benchmarks.harness import US, Figure, Result
 from benchmarks.serving import bare, load, servers
@@ -26,6 +26,7 @@ from benchmarks.serving.servers import MODEL, Running, inference
 from hedgerow.arrays import Array
 from hedgerow_client import AsyncClient
 from hedgerow_proto.messages import SERVICE, v1
+from hedgerow_trainer import convert
 
 APIS = NATIVE, OIP = "hedgerow.v1", "OIP"
 EMPTY, ONNX, MLSERVER = "empty", "ONNX Runtime", "MLServer"
@@ -39,7 +40,7 @@ def run() -> Iterator[Result]:
     _, forest, exported = peers.fit(table.x, table.y, None)
     with TemporaryDirectory() as scratch, ExitStack() as stack:
         ours, pickle, onnx = (Path(scratch, name) for name in (MODEL, "model.joblib", "model.onnx"))
-        hedgerow_trainer.convert(forest).save(ours)
+        convert(forest).save(ours)
         joblib.dump(forest, pickle)
         onnx.write_bytes(exported)
         stack.enter_context(servers.on_load_core())
@@ -151,6 +152,8 @@ def _merged_callers(server: Running, x: Array, empty: Figure) -> Result:
 
 
 def _start(ours: Path, pickle: Path) -> Result:
+    for package in "cli", "core", "proto", "server":  # An installer does this, as for MLServer.
+        compileall.compile_dir(servers.ROOT / package, quiet=1)
     starts = {US: lambda: servers.hedgerow(ours), MLSERVER: lambda: servers.mlserver(pickle)}
     seconds: dict[str, list[float]] = {name: [] for name in starts}
     for _ in range(3):

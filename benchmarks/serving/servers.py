@@ -22,7 +22,7 @@ SERVER_CORE, *_, LOAD_CORE = sorted(os.sched_getaffinity(0))
 
 inference = classes("inference")
 
-_ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[2]
 _MODEL_READY = "/inference.GRPCInferenceService/ModelReady"
 _LONGEST_START = 120  # seconds
 
@@ -78,13 +78,13 @@ def mlserver(joblib_file: Path, batch: int = 0) -> AbstractContextManager[Runnin
     folder.mkdir()
     (folder / "settings.json").write_text(json.dumps(server))
     (folder / "model-settings.json").write_text(json.dumps(model))
-    command = [_ROOT / ".tools/mlserver/bin/mlserver", "start", folder]
+    command = [ROOT / ".tools/mlserver/bin/mlserver", "start", folder]
     return _started(command, port, http_port, folder)
 
 
 @contextmanager
 def _started(
-    command: list[object], port: int, http_port: int = 0, folder: Path = _ROOT
+    command: list[object], port: int, http_port: int = 0, folder: Path = ROOT
 ) -> Iterator[Running]:
     line, started = list(map(str, ["taskset", "-c", SERVER_CORE, *command])), perf_counter()
     with (

@@ -19,6 +19,7 @@ from hedgerow.prediction import Attributions
 from hedgerow.rows import Encoded
 
 _SLICE_STEPS = 20_000_000
+_FEWEST_ROWS = 32  # The kernel shares its walk of each tree among so many.
 _NICENESS = 10
 
 
@@ -35,7 +36,7 @@ class AttributionPool:
             assert shares is not None
             return shares
 
-        size = max(1, _SLICE_STEPS // max(1, predictor.attribution_cost))
+        size = max(_FEWEST_ROWS, _SLICE_STEPS // max(1, predictor.attribution_cost))
         parts = [
             self._threads.submit(attribute_slice, matrix[start : start + size]).result()
             for start in range(0, max(1, len(matrix)), size)

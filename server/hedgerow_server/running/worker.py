@@ -39,7 +39,6 @@ class Worker:
         asyncio.run(self._serve(on_ready, gather or self.service.snapshot))
 
     def _load(self) -> None:
-        gc.collect()
         gc.freeze()  # Collections then skip the libraries' objects, and pause calls far less.
         self._repository.refresh()
         if len(self._repository):
