@@ -13,6 +13,7 @@ from hedgerow.rows import Column, Texts, Times
 from hedgerow_cli.inputs import Opened
 from hedgerow_cli.ledger import Entry, Ledger
 from hedgerow_cli.terminal import counted, plain
+from hedgerow_cli.values import moment, number
 
 _FEATURES = 8
 _LEARNERS = 5
@@ -41,7 +42,7 @@ def explanation(model: Opened, row: Row, top: int | None = None) -> RenderableTy
 
 def _verdict(target: Target, answer: Prediction) -> Iterator[Text]:
     if answer.probabilities is None or answer.label_indices is None:
-        yield plain(f"{target.name}: {_number(answer.labels[0])}", "bold")
+        yield plain(f"{target.name}: {number(answer.labels[0])}", "bold")
         if answer.labels[0] != answer.scores[0, 0]:
             yield plain("The answer is exp(score).")
     else:
@@ -113,7 +114,7 @@ def _learners(answer: Prediction, breakdown: Breakdown, score: int) -> Iterator[
         breakdown.learners, amounts, votes, breakdown.rules[0], strict=True
     ):
         if answer.classes is None:
-            said = f"says {_number(vote)}"
+            said = f"says {number(vote)}"
         elif vote >= 0:
             said = f"says {answer.classes[vote]}"
         else:  # A stack's own features have no vote, and neither has a stage that was not reached.
@@ -139,7 +140,7 @@ def _parted(entries: Sequence[Entry], top: int, noun: str) -> tuple[list[Entry],
 
 def _outcome(answer: Prediction) -> str:
     if answer.probabilities is None:
-        return _number(answer.labels[0])
+        return number(answer.labels[0])
     return f"{answer.labels[0]}, with probability {answer.probabilities.max():.3f}"
 
 
@@ -149,14 +150,7 @@ def _cell(column: Column) -> str:
     value = float(column.seconds[0] if isinstance(column, Times) else column[0])
     if np.isnan(value):
         return "(missing)"
-    if isinstance(column, Times):
-        moment = np.datetime64(round(value), "s")
-        return str(moment).replace("T", " ").removesuffix(" 00:00:00")
-    return f"{value:.15g}"
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"
+    return moment(value) if isinstance(column, Times) else f"{value:.15g}"
 
 
 def _heading(title: str, remark: str) -> Text:

@@ -6,6 +6,7 @@ from math import ceil, floor, log10
 from typing import NamedTuple
 
 import numpy as np
+from rich.cells import set_cell_size
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
@@ -71,10 +72,16 @@ def _labels(entries: Sequence[Entry], room: int) -> list[Text]:
     name_width, value_width = (max(text.cell_len for text in each) for each in (names, values))
     name_width = min(name_width, max(room - value_width, room // 2, _NARROWEST))
     value_width = min(value_width, max(room - name_width, _NARROWEST))
-    for name, value in zip(names, values, strict=True):
-        name.truncate(name_width, overflow="ellipsis", pad=True)
-        value.truncate(value_width, overflow="ellipsis", pad=True)
-    return [Text("  ").join(pair) for pair in zip(names, values, strict=True)]
+    return [
+        Text.assemble(_fitted(name, name_width), "  ", _fitted(value, value_width))
+        for name, value in zip(names, values, strict=True)
+    ]
+
+
+def _fitted(text: Text, width: int) -> str:
+    if text.cell_len > width:
+        return set_cell_size(text.plain, width - 3) + "..."
+    return set_cell_size(text.plain, width)
 
 
 def _figures(amounts: Sequence[float], longest: float) -> list[str]:

@@ -1,0 +1,116 @@
+"""A model on one HTML page, which runs no script and loads nothing.
+
+Users' text reaches the page only through the templates, which escape it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from hedgerow import __version__
+from hedgerow.model import Feature, Label, Model
+from hedgerow_cli import summary
+from hedgerow_cli.report import charts
+from hedgerow_cli.report.trees import drawings
+from hedgerow_cli.terminal import counted, plain
+from hedgerow_trainer.importances import importances
+
+if TYPE_CHECKING:
+    from hedgerow.engine.predictor import Predictor
+
+_MISTAKES = 9
+
+
+class _Mistake(NamedTuple):
+    truth: Label
+    answer: Label
+    rows: int
+
+
+def render(predictor: Predictor) -> str:
+    model = predictor.model
+    record, figures = model.record, model.record.get("validation", {})
+    page = _templates().get_template("page.html")
+    return page.render(
+        predictor=predictor,
+        record=record,
+        figures=figures,
+        classes=model.schema.target.classes,
+        headline=summary.headline(model),
+        measures=summary.measures(figures),
+        source=summary.SOURCES.get(figures.get("source"), ""),
+        mistakes=_mistakes(figures) if "confusion" in figures else (),
+        quality=list(charts.of_quality(model)),
+        learning=list(charts.of_learning(model)),
+        features=_ranked_features(model),
+        outline=list(summary.outline(record.get("method", "model"), model.root, "")),
+        drawings=drawings(model),
+        facts=[fact for fact in _facts(model) if fact[1] not in (None, "")],
+        hedgerow=__version__,
+    )
+
+
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader(__name__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda value: value if isinstance(value, Markup) else plain(value).plain,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(
+        counted=counted, listed=summary.listed, percent=_percent, whole="{:,}".format
+    )
+    return templates
+
+
+def _percent(share: float) -> str:
+    return "< 0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def _ranked_features(model: Model) -> list[tuple[Feature, float]]:
+    shares = model.record.get("importances") or importances(model).tolist()
+    return sorted(zip(model.schema.features, shares, strict=True), key=lambda pair: -pair[1])
+
+
+def _mistakes(figures: Mapping[str, Any]) -> list[_Mistake]:
+    counts, classes = np.array(figures["confusion"]), figures["classes"]
+    np.fill_diagonal(counts, 0)
+    commonest = np.argsort(-counts, axis=None, kind="stable")[:_MISTAKES]
+    return [
+        _Mistake(classes[truth], classes[answer], counts[truth, answer])
+        for truth, answer in zip(*np.unravel_index(commonest, counts.shape), strict=True)
+        if counts[truth, answer]
+    ]
+
+
+def _facts(model: Model) -> Iterator[tuple[str, object]]:
+    """What the record tells of the data and the training. An unknown fact is None or empty."""
+    record, classes = model.record, model.schema.target.classes
+    yield "Target", model.schema.target.name
+    if "rows" in record:
+        yield "Rows", f"{record['rows']:,}"
+    if counts := record.get("class_counts"):
+        sizes = (f"{label} ({count:,})" for label, count in zip(classes, counts, strict=True))
+        yield "Classes", ", ".join(sizes)
+    else:
+        yield "Classes", ", ".join(map(str, classes))
+    for key, name in ("unlabelled", "Left out: no target"), ("weightless", "Left out: no weight"):
+        if count := record.get("dropped", {}).get(key):
+            yield name, counted(count, "row")
+    if (threshold := model.decision.threshold) is not None:
+        yield (
+            "Decision",
+            f"{classes[model.decision.positive]} from a probability of {threshold:.4g}",
+        )
+    yield "Method", record.get("method")
+    yield "Stopped because", record.get("stopped")
+    yield "Seed", record.get("seed")
+    yield "Made by Hedgerow", record.get("hedgerow")
+    yield "Data SHA-256", record.get("sha256")

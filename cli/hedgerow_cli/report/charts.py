@@ -1,0 +1,112 @@
+"""The charts that a model's training record can fill. What it lacks is left out."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from hedgerow.model import Model
+from hedgerow_cli.report.plot import Line, Plot
+
+Figures = Mapping[str, Any]
+
+
+def of_quality(model: Model) -> Iterator[Plot]:
+    figures = model.record.get("validation", {})
+    if "roc" in figures:
+        yield from _curves(figures, model.decision.positive)
+    if bins := figures.get("calibration"):
+        positive = figures.get("positive")
+        subject = "the answer" if positive is None else positive
+        yield Plot(
+            "Calibration",
+            f"How often {subject} was right, by its probability. Larger dots hold more rows.",
+            "predicted probability",
+            "observed share",
+            [
+                Line("model", bins["predicted"], bins["observed"], rows=bins["rows"]),
+                Line("perfect", (0, 1), (0, 1), "guide"),
+            ],
+            "shares",
+        )
+    if bins := figures.get("residuals"):
+        yield from _residuals(bins)
+
+
+def of_learning(model: Model) -> Iterator[Plot]:
+    classes, rounds = model.schema.target.classes, model.record.get("rounds", ())
+    counts = range(1, len(rounds) + 1)
+    errors, caption = [], "How the error changes as learners are added."
+    if progress := model.record.get("validation", {}).get("progress"):
+        errors.append(Line("held-out error", progress["learners"], progress["error"]))
+    if rounds and (len(classes) == 2 or (classes and model.record.get("method") == "adaboost")):
+        with np.errstate(over="ignore"):
+            bound = np.minimum(np.cumprod([each["z"] for each in rounds]), 1).tolist()
+        errors.append(Line("bound on training error", counts, bound, "guide"))
+        caption += " The bound is the product of the rounds' normalisers, Z."
+    if any(len(line.x) > 1 for line in errors):
+        measure = "error" if classes else "RMSE"
+        yield Plot("Error by number of learners", caption, "learners", measure, errors, "counts")
+    if len(rounds) > 1:
+        chance = 1 - 1 / len(classes) if classes else 0.5
+        yield Plot(
+            "Each round's error",
+            "The learner's error on the rows as that round weighted them.",
+            "round",
+            "e",
+            [
+                Line("e", counts, [each["error"] for each in rounds]),
+                Line("chance", (1, len(rounds)), (chance, chance), "guide"),
+            ],
+            "counts",
+        )
+        says = [Line("alpha", counts, [each["alpha"] for each in rounds])]
+        caption = "The weight of the learner's vote in the ensemble."
+        yield Plot("Each round's say", caption, "round", "alpha", says, "counts")
+
+
+def _curves(figures: Figures, positive: int) -> Iterator[Plot]:
+    roc, pr, label = figures["roc"], figures["pr"], figures["positive"]
+    confusion = np.array(figures["confusion"])
+    prevalence = confusion[positive].sum() / confusion.sum()
+    fallout = confusion[1 - positive, positive] / confusion[1 - positive].sum()
+    recall, precision = figures["recall"], figures["precision"]
+    yield Plot(
+        "ROC curve",
+        f"Rows of {label} found, against false alarms, at every threshold.",
+        "false positive rate",
+        "true positive rate",
+        [
+            Line("model", roc["fpr"], roc["tpr"]),
+            Line("chance", (0, 1), (0, 1), "guide"),
+            Line("as used", [fallout], [recall], "mark"),
+        ],
+        "shares",
+    )
+    yield Plot(
+        "Precision and recall",
+        f"How often an answer of {label} is right, as more such rows are found.",
+        "recall",
+        "precision",
+        [
+            Line("model", pr["recall"], pr["precision"]),
+            Line("chance", (0, 1), (prevalence, prevalence), "guide"),
+            *([] if precision is None else [Line("as used", [recall], [precision], "mark")]),
+        ],
+        "shares",
+    )
+
+
+def _residuals(bins: Figures) -> Iterator[Plot]:
+    predicted = np.array(bins["predicted"])
+    for title, caption, y_title, level in (
+        ("Actual against predicted", "Rows are grouped by their prediction.", "actual", predicted),
+        ("Residuals", "Above zero, the model predicts too little.", "actual - predicted", 0),
+    ):
+        mean, low, high = (np.add(bins[key], level).tolist() for key in ("mean", "low", "high"))
+        lines = [
+            Line("mean", bins["predicted"], mean),
+            Line("10th and 90th percentile", bins["predicted"], low, "guide"),
+            Line("", bins["predicted"], high, "guide"),
+        ]
+        yield Plot(title, caption, "predicted", y_title, lines)
