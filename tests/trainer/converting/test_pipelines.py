@@ -185,3 +185,12 @@ def test_names_that_xgboost_garbles_are_taken_from_the_rows():
     with pytest.raises(ValueError, match=r'"colour".*not ASCII'):
         convert(source)
     assert_agrees(convert(source, x), source, x)
+
+
+def test_a_missing_number_that_the_source_would_reject_counts_as_the_mean():
+    x, y = table(0, 2)
+    x = x[["tenths", "signed"]]
+    for steps, rows in ([], x), ([p.StandardScaler()], None):
+        source = make_pipeline(*steps, LogisticRegression()).fit(x, y)
+        ours = convert(source, rows).predict(x.assign(tenths=np.nan)).probabilities
+        np.testing.assert_allclose(ours, source.predict_proba(x.assign(tenths=x.tenths.mean())))

@@ -80,11 +80,16 @@ def _columns(source: Any, rows: Rows | None, features: Sequence[str] | None) -> 
             raise InputError(f"the rows have {table.width} columns, but the model takes {width}")
         table = replace(table, names=tuple(names))
     dtypes = _dtypes(rows, table.names or (), names)
-    floats = {str(dtype).lower() for dtype in dtypes.values()} & {"float32", "float64"}
+    wide = {str(each).lower() for each in dtypes.values()} & {
+        "float32",
+        "float64",
+        "int32",
+        "int64",
+    }
     categories = {
         at: list(each.categories) for at, each in dtypes.items() if str(each) == "category"
     }
-    precision = np.float32 if floats == {"float32"} else np.float64
+    precision = np.float32 if wide == {"float32"} else np.float64
     return Columns(names, bool(own), table, precision, categories)
 
 

@@ -15,6 +15,7 @@ from hedgerow_trainer.converting.files import library
 
 ROWS = 2_000
 _ODD = 0.05  # the share of cells that are zero, missing or unseen
+_MOST_TRIED = 50  # features that are tried one by one
 _HUGE = 1e30  # A threshold past this only parts missing values from the rest.
 
 
@@ -76,7 +77,9 @@ def _accepted(
         row[:, features] = odd
         return accepts(np.vstack([plain, row]))
 
-    return candidates if takes(candidates) else [at for at in candidates if takes([at])]
+    if takes(candidates):
+        return candidates
+    return [at for at in candidates[:: 1 + len(candidates) // _MOST_TRIED] if takes([at])]
 
 
 def _landmarks(model: Model) -> list[Floats]:

@@ -1,7 +1,8 @@
 """Preprocessing, followed symbolically: each input of an estimator is a function of one column."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import nan
 from typing import Any, NamedTuple, Self
 
@@ -58,15 +59,24 @@ class Input:
         codes = {word: change(code) for word, code in self.codes.items()}
         return replace(self, missing=change(self.missing), codes=codes, other=change(self.other))
 
-    def table(self, vocabulary: Sequence[str]) -> Floats:
+    def table(self, vocabulary: tuple[str, ...]) -> Floats:
         """The value for a missing category, for an unseen one, and for each known one."""
-        known = ((self.codes or {}).get(word, self.other) for word in vocabulary)
-        return np.array([self.missing, self.other, *known], np.float64)
+        table, places = np.full(2 + len(vocabulary), self.other, np.float64), _places(vocabulary)
+        table[0] = self.missing
+        for word, code in (self.codes or {}).items():
+            if word in places:
+                table[places[word]] = code
+        return table
 
     def line(self) -> tuple[float, float]:
         """The slope and the offset that the scalings come to."""
         slope, offset = (1.0, 0.0) if self.codes is None else (0.0, self.other)
-        for scaling in self.scalings if self.codes is None else ():
+        for scaling in self.scalings:
             slope = slope / float(scaling.over) * float(scaling.times)
             offset = scaling.apply(offset, np.float64)
         return slope, offset
+
+
+@lru_cache(maxsize=1)  # The inputs of one one-hot column come in a run.
+def _places(vocabulary: tuple[str, ...]) -> dict[str, int]:
+    return {word: place for place, word in enumerate(vocabulary, 2)}

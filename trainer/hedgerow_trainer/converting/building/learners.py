@@ -18,8 +18,8 @@ from hedgerow.model import (
     Vote,
     term_offsets,
 )
-from hedgerow.rows import Encoder
-from hedgerow_trainer.converting.building.inputs import refusal
+from hedgerow.rows import Encoder, Table
+from hedgerow_trainer.converting.building.inputs import Input, refusal
 from hedgerow_trainer.converting.building.scope import Scope
 from hedgerow_trainer.converting.building.trees import Nodes, TreeBuilder
 
@@ -61,32 +61,35 @@ def boosted(
 
 
 def linear(slopes: Array, intercept: Array, link: Link, scope: Scope) -> Linear:
-    """`slopes` is inputs x scores. A value that the source would reject counts as an input of 0."""
+    """`slopes` is inputs x scores. A missing number that the source rejects counts as the mean."""
     layout = scope.layout()
     offsets = term_offsets(tuple(layout.values()))
-    starts = dict(zip(layout, offsets, strict=False))
+    runs = dict(zip(layout, map(slice, offsets, offsets[1:]), strict=True))
     slopes = scope.placed(slopes.astype(np.float64))
     intercept = scope.placed(np.array([intercept], np.float64), _IMPOSSIBLE)[0]
     coefficients, means = np.zeros((offsets[-1], len(intercept))), np.zeros(offsets[-1])
+    for column, each in {each.column: each for each in reversed(scope.inputs)}.items():
+        means[runs[column]] = _term_means(each, layout[column], scope.columns.rows)
     for each, by_score in zip(scope.inputs, slopes, strict=True):
-        feature, start = layout[each.column], starts[each.column]
+        feature, run = layout[each.column], runs[each.column]
         if feature.kind == "category":
             terms = np.nan_to_num(each.table(feature.vocabulary))
         else:
             slope, offset = each.line()
-            terms = np.array([np.nan_to_num(float(each.missing)) - offset, slope])
-            intercept = intercept + offset * by_score
-            if slope:
-                means[start + 1] = -offset / slope  # the training mean, if it was standardised
-        coefficients[start : start + len(terms)] += terms[:, None] * by_score
-    if (rows := scope.columns.rows) is not None:
-        for column in {each.column for each in scope.inputs if each.column >= 0}:
-            found = _term_means(layout[column], Encoder([layout[column]])(rows).matrix[:, 0])
-            means[starts[column] :][: len(found)] = found
+            missing = slope * means[run][1] if np.isnan(each.missing) else each.missing - offset
+            terms, intercept = np.array([missing, slope]), intercept + offset * by_score
+        coefficients[run] += terms[:, None] * by_score
     return Linear(coefficients, intercept, means, link)
 
 
-def _term_means(feature: Feature, values: Floats) -> Floats:
+def _term_means(of: Input, feature: Feature, rows: Table | None) -> Floats:
+    """With no rows, the point where the input is 0: the training mean, if it was standardised."""
+    if rows is None or of.column < 0:
+        if feature.kind == "category":
+            return np.zeros(2 + len(feature.vocabulary))
+        slope, offset = of.line()
+        return np.array([0, slope and -offset / slope])
+    values = Encoder([feature])(rows).matrix[:, 0]
     if feature.kind != "category":
         return np.array([np.isnan(values).sum(), np.nansum(values)]) / len(values)
     terms = np.nan_to_num(values, nan=-2).astype(np.intp) + 2
