@@ -15,6 +15,7 @@ from hedgerow_cli.terminal import plain
 _REACH = 8  # cells on each side of the axis
 _NARROWEST = 8  # cells for a name or a value, however small the terminal
 _MOST_PLACES = 30
+_STROKES, _ASCII = "█│─", "#|-"  # a bar, its axis, and the line above the total
 _COLOURS = "magenta", "cyan"  # below zero, and above
 
 
@@ -36,11 +37,11 @@ class Ledger:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         width = options.max_width - len(self.indent)
-        for line in self._lines(console, width, "#|-" if options.ascii_only else "█│─"):
+        for line in self._lines(console, width, _ASCII if options.ascii_only else _STROKES):
             line.rstrip()
             yield Text.assemble(self.indent, line)
 
-    def _lines(self, console: Console, width: int, strokes: str) -> Iterator[Text]:
+    def _lines(self, console: Console, width: int, strokes: Sequence[str]) -> Iterator[Text]:
         entries = [*self.largest, *self.rest, self.total]
         longest = max((abs(entry.amount) for entry in self.largest), default=0)
         figures = _figures([entry.amount for entry in entries], longest)

@@ -79,7 +79,7 @@ def _curves(figures: Figures, positive: int) -> Iterator[Plot]:
         [
             Line("model", roc["fpr"], roc["tpr"]),
             Line("chance", (0, 1), (0, 1), "guide"),
-            Line("as used", [fallout], [recall], "mark"),
+            Line("threshold in use", [fallout], [recall], "mark"),
         ],
         "shares",
     )
@@ -89,9 +89,13 @@ def _curves(figures: Figures, positive: int) -> Iterator[Plot]:
         "recall",
         "precision",
         [
-            Line("model", pr["recall"], pr["precision"]),
+            Line("model", [0, *pr["recall"]], [pr["precision"][0], *pr["precision"]]),
             Line("chance", (0, 1), (prevalence, prevalence), "guide"),
-            *([] if precision is None else [Line("as used", [recall], [precision], "mark")]),
+            *(
+                []
+                if precision is None
+                else [Line("threshold in use", [recall], [precision], "mark")]
+            ),
         ],
         "shares",
     )

@@ -81,5 +81,5 @@ def _radii(line: Line) -> list[float]:
 def _tick(value: float) -> str:
     for size, suffix in (1e9, "G"), (1e6, "M"), (1e3, "k"):
         if 1e4 <= abs(value) < 1e12 and abs(value) >= size:
-            return f"{value / size:.8g}{suffix}"
-    return f"{value:.8g}"
+            return f"{value / size:.12g}{suffix}"
+    return f"{value:.12g}"

@@ -85,7 +85,7 @@ class _Nodes:
             runs.append(np.arange(start, stop))
             start, stop = 2 * self._splits_before[[start, stop]] + 1
         nodes = np.concatenate(runs)
-        return nodes[self._tree.kinds[nodes] == LEAF]
+        return nodes.compress(self._tree.kinds[nodes] == LEAF)
 
     def _question(self, split: int, kind: int) -> tuple[str, int]:
         """The split in words, and the side that a yes takes: 0 for left, 1 for right."""
