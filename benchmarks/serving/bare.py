@@ -11,7 +11,7 @@ import grpc
 
 METHOD = "/bare/Predict"
 
-_THREADS = 2  # On one core, more are slower.
+_THREADS = 4  # The fastest of 1, 2, 4, 10 and 32, on one core.
 
 
 def _scorer(file: str) -> Callable[[bytes, object], bytes]:

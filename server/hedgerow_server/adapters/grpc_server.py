@@ -144,7 +144,8 @@ def _options(settings: Settings) -> list[tuple[str, int]]:
     options = {
         "grpc.so_reuseport": settings.workers > 1,
         "grpc.max_receive_message_length": settings.max_request_bytes + _MARGIN_BYTES,
-        # Beyond these gRPC drops waiting calls itself, probes among them, and none is counted.
+        "grpc.enable_channelz": False,  # Nothing serves its counts.
+        # Beyond these gRPC cancels waiting calls itself, with no reason given and none counted.
         "grpc.server.max_pending_requests": 30_000,
         "grpc.server.max_pending_requests_hard_limit": 30_000,
         # Clients ping to notice a lost host, and so does the server, to free that host's places.
