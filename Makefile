@@ -27,6 +27,12 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+proto: $(READY)
+	cd proto/hedgerow_proto/protos && for name in hedgerow inference; do \
+		$(CURDIR)/$(BIN)/python -m grpc_tools.protoc -I . --include_imports \
+			--descriptor_set_out=$$name.binpb $$name.proto || exit; \
+	done
+
 bench: $(PEERS) .tools/mlserver/installed
 	$(BIN)/python -m benchmarks $(SUITES)
 
@@ -50,4 +56,4 @@ $(PEERS): $(READY)
 	touch $@
 
 include tests/interop/interop.mk
--include tests/deploy/deploy.mk
+include tests/deploy/deploy.mk

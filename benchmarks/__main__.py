@@ -13,6 +13,7 @@ SUITES = (
     "scoring",
     "training",
     "serving",
+    "serving_wide",
     "converted",
     "attributions",
     "methods",
@@ -25,15 +26,15 @@ SUITES = (
 def main(*suites: str, write: bool = False) -> None:
     """Run the named suites, or all. `--write` puts their tables in docs/benchmarks.md."""
     for name in suites or SUITES:
-        suite = import_module(f"benchmarks.{name}")
-        lines = [f"## {name.capitalize()}\n\n{(suite.__doc__ or '').strip()}\n\n{tables.HEAD}"]
+        suite, title = import_module(f"benchmarks.{name}"), name.replace("_", ", ").capitalize()
+        lines = [f"## {title}\n\n{(suite.__doc__ or '').strip()}\n\n{tables.HEAD}"]
         print(lines[0], flush=True)
         for result in suite.run():
             lines.append(tables.row(result))
             print(lines[-1], flush=True)
         print()
         if write:
-            _replace_section(name.capitalize(), "\n".join(lines))
+            _replace_section(title, "\n".join(lines))
 
 
 def _replace_section(title: str, text: str) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 import hedgerow
 from hedgerow.model import Schema
@@ -26,13 +26,13 @@ Data = Annotated[
         allow_leading_hyphen=True,
     ),
 ]
-Reading = Annotated[Options, Parameter(name="*", group="Reading the table")]
+Reading = Annotated[Options, Parameter(name="*", group=Group("Reading the table", sort_key=9))]
 Server = Annotated[
     str | None,
     Parameter(help="Ask this server, where MODEL is a model's name.", metavar="HOST:PORT"),
 ]
 ModelVersion = Annotated[
-    int | None, Parameter(help="A version other than the promoted or highest one.")
+    int | None, Parameter(help="A version other than the promoted or highest one.", metavar="V")
 ]
 
 

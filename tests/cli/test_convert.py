@@ -1,4 +1,5 @@
 import pickle
+import re
 from pathlib import Path
 
 import joblib
@@ -25,12 +26,12 @@ def table(penguins):
 
 def stopped_early(library, x, y):
     """An estimator whose best round is not its last."""
-    noisy = {"eval_set": [(x, np.where(np.arange(len(y)) % 3, y, (y + 1) % 3))]}
+    noisy = np.where(np.arange(len(y)) % 3, y, (y + 1) % 3)
     if library is lightgbm:
         source = lightgbm.LGBMClassifier(n_jobs=1, verbose=-1, early_stopping_rounds=3)
-        return source.fit(x, y, **noisy)
+        return source.fit(x, y, eval_X=x, eval_y=noisy)
     source = xgboost.XGBClassifier(n_jobs=1, enable_categorical=True, early_stopping_rounds=3)
-    source.fit(x, y, verbose=False, **noisy)
+    source.fit(x, y, eval_set=[(x, noisy)], verbose=False)
     assert source.best_iteration + 1 < source.get_booster().num_boosted_rounds()
     return source
 
@@ -112,3 +113,9 @@ def test_a_file_that_is_cut_short_gets_a_message(run, tmp_path, table, library, 
         file.write_bytes(whole[:size])
         assert name in run("convert", file, "--out", tmp_path / "m", code=1).err
     assert not (tmp_path / "m").exists()
+
+
+def test_a_tree_that_loops_gets_a_message(run, tmp_path, table):
+    saved(lightgbm, file := tmp_path / "m.txt", table)
+    file.write_text(re.sub(r"(?<=_child=)\S+", "0", file.read_text()))
+    assert "form a loop" in run("convert", file, "--out", tmp_path / "m", code=1).err

@@ -76,3 +76,13 @@ def test_adult_with_default_options(method, most, data, run, tmp_path, record_pr
     np.testing.assert_allclose(total, served.scores, atol=1e-5)
     figures = json.loads(run("evaluate", model, data / "adult_test.csv", "--json").out)
     assert figures["accuracy"] == pytest.approx(1 - error)
+
+
+@pytest.mark.slow
+def test_a_raw_export_is_served_and_explained_in_three_commands(data, run, tmp_path):
+    file, model = data / "untidy" / "Telco-Customer-Churn.csv", tmp_path / "churn"
+    run("train", file, "--target", "Churn", "--out", model)
+    with serving(tmp_path) as server:
+        shown = run("explain", "churn", file, "--row", "1", "--server", server.address).out
+    assert shown == run("explain", model, file, "--row", "1").out
+    assert "Contract is Month-to-month" in shown

@@ -27,6 +27,12 @@ def test_each_task_has_its_measures(run, penguins, tmp_path, target, keys):
     assert all(figures[key] is not None for key in keys)
 
 
+def test_a_file_with_no_rows_is_named(run, forest, penguins, tmp_path):
+    data = tmp_path / "t.csv"
+    data.write_text(penguins.read_text().splitlines()[0])
+    assert run("evaluate", forest, data, code=1).err == f"hedgerow: {data} has no rows\n"
+
+
 def test_odd_targets_are_counted(run, forest, penguins, tmp_path):
     data = tmp_path / "t.csv"
     data.write_text(penguins.read_text().replace("Adelie", "", 2).replace("Gentoo", "Puffin", 1))

@@ -71,6 +71,24 @@ def test_a_server_gives_the_same_bytes(run, forest, penguins, monkeypatch):
         assert "9" in run("predict", "penguins", *options, *remote, "--model-version=9", code=1).err
 
 
+def test_a_file_may_have_more_rows_than_a_server_takes_in_one_call(run, forest, penguins):
+    with serving(forest, max_rows=100) as server:
+        served = run("predict", "penguins", penguins, "--server", server.address)
+    assert served == run("predict", forest, penguins)
+
+
+def test_rows_are_written_before_the_whole_file_is_read(
+    run, forest, penguins, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("hedgerow_trainer.reading.formats.source._BLOCK", 2000)
+    data = tmp_path / "t.csv"
+    data.write_text(penguins.read_text() + "Adelie,Dream,4O,18,190,3500,male,2007\n")
+    outcome = run("predict", forest, data, code=1)
+    assert 'line 346: column "bill_length_mm" holds "4O"' in outcome.err
+    assert len(outcome.rows) > 250
+    assert run("predict", forest, penguins).out.startswith(outcome.out)
+
+
 def test_no_rows_give_only_a_header(run, forest, penguins, monkeypatch):
     with penguins.open("rb") as stream:
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stream.readline())))

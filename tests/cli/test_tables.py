@@ -9,6 +9,7 @@ from hedgerow_cli import main
 from tests.trainer.reading.tables import SAVED, text, write
 
 SMALL = "--target=churn", "--learners=3"
+QUICK = {"euros", "utf-16", "title", "day first", "gzip", "parquet", "json lines", "xlsx"}
 
 
 @pytest.fixture(scope="module")
@@ -19,13 +20,23 @@ def clean(tmp_path_factory):
     return data, model
 
 
-@pytest.mark.parametrize("way", SAVED)
-def test_every_command_answers_as_it_does_for_the_clean_table(way, clean, run, tmp_path):
+@pytest.fixture(scope="module")
+def answers():
+    """What each command says of the clean table, kept by the first test that asks."""
+    return {}
+
+
+@pytest.mark.parametrize(
+    "way", [pytest.param(way, marks=() if way in QUICK else pytest.mark.slow) for way in SAVED]
+)
+def test_every_command_answers_as_it_does_for_the_clean_table(way, clean, answers, run, tmp_path):
     (data, model), saved = clean, write(tmp_path / "saved", SAVED[way]())
     for command, *options in ["predict"], ["evaluate", "--json"], ["explain", "--row=7"]:
-        assert run(command, model, saved, *options).out == run(command, model, data, *options).out
+        if command not in answers:
+            answers[command] = run(command, model, data, *options).out
+        assert run(command, model, saved, *options).out == answers[command]
     run("train", saved, "--out", tmp_path / "m", *SMALL)
-    assert run("predict", tmp_path / "m", data).out == run("predict", model, data).out
+    assert run("predict", tmp_path / "m", data).out == answers["predict"]
 
 
 # Each file's target, the rows learned from, the kinds of some columns, and what must be said.
@@ -38,7 +49,8 @@ PUBLISHED = {
         "Churn", 7043, {"TotalCharges": "number", "customerID": None}, 'Left out "customerID"',
     ),
     "car_insurance_claim.csv": (
-        "CLAIM_FLAG", 10302, {"INCOME": "number", "BIRTH": "time"}, '"CLM_AMT" gives the target away',
+        "CLAIM_FLAG", 10302, {"INCOME": "number", "BIRTH": "time"},
+        '"CLM_AMT" gives the target away',
     ),
     "marketing_campaign.csv": ("Response", 2240, {"Dt_Customer": "time"}, "day first"),
     "penguins-raw.csv": (

@@ -73,7 +73,8 @@ def flood(site, rng, ledger):
 def stop(site):
     """With the callers gone, no place is still taken, and no fault has been logged."""
     eventually(lambda: site.server.metric("hedgerow_in_flight") == 0)
-    assert not site.server.events("Internal error")
+    faults = [line for line in site.server.log().splitlines() if "Traceback" in line]
+    assert not faults, faults[0]
     assert site.server.stop() == 0
 
 

@@ -163,6 +163,15 @@ def test_a_stack_leaves_each_row_out_once_and_then_refits_on_all():
     assert set(np.sum(seen, axis=0)) == {4}
 
 
+@pytest.mark.parametrize(("cv", "trees"), [(None, 50), (2, 150)])
+def test_a_large_bag_is_stacked_on_rows_that_its_members_did_not_draw(cv, trees):
+    x, y, seen = spheres(400)[0], np.random.default_rng(1).integers(2, size=400), []
+    bag = BaggingClassifier(spy(seen, DecisionTree), n_estimators=50)
+    stack = StackingClassifier([("bag", bag)], cv=cv).fit(x, y)
+    assert len(seen) == trees
+    assert np.abs(stack.predict_proba(x) - 0.5).max() < 0.2  # The bag has these labels by heart.
+
+
 def test_members_may_have_samples_of_their_own_beside_one_holdout():
     seen, combined = [], []
     members = [("most", spy(seen)), ("few", spy(seen))]

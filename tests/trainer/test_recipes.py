@@ -1,5 +1,7 @@
 """TOML recipes: the shipped examples, and what a wrong one is told."""
 
+import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -15,7 +17,8 @@ from hedgerow_trainer.recipes import KINDS, method_of, read_recipe, recipe_of
 from hedgerow_trainer.training import Options, train
 from tests.trainer.tables import examples, mixed
 
-EXAMPLES = sorted((Path(__file__).parents[2] / "examples" / "recipes").glob("*.toml"))
+ROOT = Path(__file__).parents[2]
+EXAMPLES = sorted(ROOT.glob("examples/recipes/*.toml"))
 NESTED = [f'[estimator{".estimator" * depth}]\nmethod = "bagging"\n' for depth in range(20)]
 
 
@@ -59,7 +62,7 @@ def test_a_pool_may_hold_rules_and_a_model_beside_the_recipe(recipe, tmp_path):
         method = "adaboost"
         n_estimators = 3
         pool = [
-            {method = "rule", feature = "colour", among = ["red"], then = "low", otherwise = "high"},
+            {method="rule", feature="colour", among=["red"], then="low", otherwise="high"},
             {method = "pretrained", model = "old.msgpack"},
         ]
     """)
@@ -101,3 +104,13 @@ def test_a_pool_may_hold_rules_and_a_model_beside_the_recipe(recipe, tmp_path):
 def test_a_wrong_recipe_names_the_key_and_the_choices(recipe, text, message):
     with pytest.raises(InputError, match=message):
         train(examples(*mixed("classes")), Options(recipe=recipe(text)))
+
+
+def test_the_manuals_examples_run(recipe, tmp_path, monkeypatch, capsys):
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/methods.md").read_text(), re.S))
+    shutil.copy(ROOT / "cli/hedgerow_cli/data/penguins.csv", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    exec(blocks["python"], {})
+    assert blocks["python"].endswith(f"# {capsys.readouterr().out}")
+    model = train(examples(*mixed("classes")), Options(recipe=recipe(blocks["toml"]), threads=1))
+    assert [stage.name for stage in model.root.members] == ["quick", "careful"]

@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from importlib.resources import files
@@ -17,15 +17,17 @@ from typing import NamedTuple
 from prometheus_client.parser import text_string_to_metric_families
 
 from hedgerow import HedgerowError, storage
-from hedgerow.model import Model
-from hedgerow.rows import Rows
+from hedgerow.rows import Column
+from hedgerow_cli.explanation import explanation
 from hedgerow_cli.inputs import open_model
 from hedgerow_cli.progress import progress
+from hedgerow_cli.summary import outline
 from hedgerow_cli.terminal import grid, show
 from hedgerow_trainer.reading import Roles, TrainingTable, read_row, read_training
 
 _METHODS = ("forest", "adaboost", "stack")
 _EXPLAINED = "stack"
+_NAMED = 4  # features, and learners of each ensemble
 _ROW = 300
 _CALLS = 200  # to each model
 _DURATION = "hedgerow_request_duration_seconds"
@@ -55,47 +57,37 @@ def demo(*, keep: Path | None = None) -> None:
 
 
 def _run(folder: Path) -> None:
-    from hedgerow_cli.explanation import explanation
-
-    data = folder / "penguins.csv"
+    data, models = folder / "penguins.csv", folder / "models"
     data.write_bytes((files("hedgerow_cli") / "data" / data.name).read_bytes())
     table = read_training(str(data), Roles("species"))
     _heading(f"1. Train three ensembles to tell the species of {len(table.examples)} penguins")
-    results = []
-    for method in _METHODS:
-        model = _train(table, method)
-        storage.save(model, folder / "models" / method)
-        figures = model.record["validation"]
-        results.append(
-            (method, figures["source"], figures["rows"], f"{1 - figures['accuracy']:.1%}")
-        )
-    show(grid(results, ("model", "measured", "rows", "error"), right=2))
+    trained = [_train(table, method, models) for method in _METHODS]
+    show(grid(trained, ("model", "what it is", "error on unseen rows"), right=1))
 
     row = read_row(str(data), table.schema.features, _ROW)
-    with _served(folder / "models") as addresses:
-        _heading(f"2. Serve them, and ask over gRPC about the penguin in row {_ROW}")
-        show(
-            grid(
-                [_ask(addresses.grpc, name, row) for name in _METHODS],
-                ("model", "answer", "probability"),
-                right=1,
-            )
-        )
-        _heading(f"3. Why the {_EXPLAINED} says so")
+    with _served(models) as addresses:
+        _heading(f"2. Serve them, and ask each {_CALLS} times over gRPC about penguin {_ROW}")
+        answers = [_ask(addresses.grpc, name, row) for name in _METHODS]
+        show(grid(answers, ("model", "answer", "probability"), right=1))
+        _heading("3. Read the server's time for a call back from /metrics")
+        headers = "model", "calls", "mean", "half within", "99% within"
+        show(grid(_latencies(addresses.http), headers, right=4))
+        _heading(f"4. Ask the {_EXPLAINED} why")
         with open_model(_EXPLAINED, addresses.grpc, None) as opened:
-            show(explanation(opened, row))
-        _heading("4. Time spent in the server, read back from /metrics")
-        show(grid(_latencies(addresses.http), ("model", "calls", "mean", "99% within"), right=3))
+            show(explanation(opened, row, _NAMED))
 
 
-def _train(table: TrainingTable, method: str) -> Model:
+def _train(table: TrainingTable, method: str, models: Path) -> tuple[str, str, str]:
     with progress(f"Training {method}") as advance:
         from hedgerow_trainer.training import Options, train
 
-        return train(table.examples, Options(method=method, progress=advance))
+        model = train(table.examples, Options(method=method, progress=advance))
+    storage.save(model, models / method)
+    name, structure = next(outline(method, model.root, ""))
+    return name, structure, f"{1 - model.record['validation']['accuracy']:.1%}"
 
 
-def _ask(address: str, name: str, row: Rows) -> tuple[str, str, str]:
+def _ask(address: str, name: str, row: Mapping[str, Column]) -> tuple[str, str, str]:
     with open_model(name, address, None) as opened:
         for _ in range(_CALLS):
             answer = opened.predict(row)
@@ -127,7 +119,7 @@ def _listening(log: Iterable[str]) -> _Addresses:
     raise HedgerowError(f"the server did not start: {line.strip()}")
 
 
-def _latencies(address: str) -> Iterator[tuple[str, str, str, str]]:
+def _latencies(address: str) -> Iterator[tuple[str, ...]]:
     with closing(HTTPConnection(address, timeout=10)) as connection:
         connection.request("GET", "/metrics")
         families = text_string_to_metric_families(connection.getresponse().read().decode())
@@ -136,17 +128,13 @@ def _latencies(address: str) -> Iterator[tuple[str, str, str, str]]:
         samples = [sample for sample in durations.samples if sample.labels["model"] == name]
         totals = {sample.name.removeprefix(_DURATION): sample.value for sample in samples}
         calls = totals["_count"]
-        bound = min(
-            float(sample.labels["le"])
-            for sample in samples
-            if "le" in sample.labels and sample.value >= 0.99 * calls
-        )
-        yield (
-            name,
-            f"{calls:.0f}",
-            f"{totals['_sum'] / calls * 1e3:.2f} ms",
-            f"{bound * 1e3:.2f} ms",
-        )
+        buckets = {float(each.labels["le"]): each.value for each in samples if "le" in each.labels}
+        bounds = [
+            min(bound for bound, within in buckets.items() if within >= share * calls)
+            for share in (0.5, 0.99)
+        ]
+        times = (f"{seconds * 1e3:.2f} ms" for seconds in (totals["_sum"] / calls, *bounds))
+        yield name, f"{calls:.0f}", *times
 
 
 def _keep(scratch: Path, folder: Path) -> None:

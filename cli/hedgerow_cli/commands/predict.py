@@ -27,7 +27,7 @@ def predict(
     data: Data,
     /,
     *,
-    keep: tuple[str, ...] = (),
+    keep: Annotated[tuple[str, ...], Parameter(metavar="COLUMN")] = (),
     breakdown: bool = False,
     top: Count = None,
     reasons: Count = None,

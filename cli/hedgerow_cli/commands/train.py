@@ -1,25 +1,28 @@
 """`hedgerow train`: a table in, a saved model out."""
 
-from dataclasses import replace
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 from hedgerow import storage
 from hedgerow.errors import InputError
-from hedgerow.model import Kind, Schema
+from hedgerow.model import Kind
 from hedgerow_cli import summary
 from hedgerow_cli.columns import columns_as_read
 from hedgerow_cli.inputs import AS_FOUND, Data, Reading
 from hedgerow_cli.progress import progress
 from hedgerow_cli.terminal import note, show
+from hedgerow_trainer.measures import Requirement
 from hedgerow_trainer.names import METHODS
 from hedgerow_trainer.reading import Roles, read_examples, read_training
 
-_COLUMNS = Parameter(group="Columns, by name or by position from 1", metavar="COLUMN")
-_METHOD = Parameter(group="Method")
-_DECISIONS = Parameter(group="Decisions and quality")
+_COLUMNS = Parameter(
+    group=Group("Columns, by name or by position from 1", sort_key=1), metavar="COLUMN"
+)
+_METHOD = Parameter(group=Group("Method", sort_key=2))
+_DECISIONS = Parameter(group=Group("Decisions and quality", sort_key=3))
 
 Columns = Annotated[tuple[str, ...], _COLUMNS]
 
@@ -78,14 +81,11 @@ def train(
         validation: A table on which to measure the model.
         require: Save nothing unless a held-out figure is met, such as 'pr_auc>=0.6'. Repeatable.
     """
-    from hedgerow_trainer.measures import Requirement
-
-    from hedgerow_trainer import training
-
     if method and recipe:
         raise InputError("give --method or --recipe, not both")
     requirements = list(map(Requirement.parse, require))
-    earlier = _earlier_schema(out, new_schema)
+    _check_writable(out)
+    earlier = None if new_schema or not out.is_dir() else storage.folder_schema(out)
     roles = Roles(target, weight, drop, keep, _kinds(category, number), task, earlier)
     with progress("Reading"):
         table = read_training(data, roles, reading)
@@ -94,23 +94,26 @@ def train(
     for line in table.notes:
         note(line, "yellow")
 
-    options = training.Options(
-        recipe=recipe,
-        learners=learners,
-        max_depth=max_depth,
-        seed=seed,
-        threads=threads,
-        task=task,
-        class_weight=class_weight,
-        validation=held_out,
-        positive=positive,
-        threshold=threshold,
-        min_recall=min_recall,
-        cluster=cluster,
-        schema=earlier,
-    )
     with progress("Training") as advance:
-        options = replace(options, method=method or options.method, progress=advance)
+        from hedgerow_trainer import training
+
+        options = training.Options(
+            method=method or training.Options.method,
+            recipe=recipe,
+            learners=learners,
+            max_depth=max_depth,
+            seed=seed,
+            threads=threads,
+            task=task,
+            class_weight=class_weight,
+            validation=held_out,
+            positive=positive,
+            threshold=threshold,
+            min_recall=min_recall,
+            cluster=cluster,
+            schema=earlier,
+            progress=advance,
+        )
         model = training.train(table.examples, options)
     for line in summary.training_notes(model, table.examples.target, task):
         note(line, "yellow")
@@ -120,8 +123,12 @@ def train(
     show(f"Saved {storage.save(model, out, new_schema=new_schema)}", "bold green")
 
 
-def _earlier_schema(out: Path, new_schema: bool) -> Schema | None:
-    return None if new_schema or not out.is_dir() else storage.folder_schema(out)
+def _check_writable(out: Path) -> None:
+    """Saving would find this too, but only after the work is done."""
+    folder = out.parent if out.suffix == ".msgpack" else out
+    nearest = next(filter(Path.exists, (folder, *folder.parents)))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"cannot save to {out}: {nearest} is not a folder that you can write to")
 
 
 def _kinds(categories: tuple[str, ...], numbers: tuple[str, ...]) -> dict[str, Kind]:

@@ -11,17 +11,23 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+from hedgerow.engine.compiling import Cache, HelperCompiler
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _COMMON: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINED = _COMMON | {"no_cpython_wrapper": True, "forceinline": True}
+_INLINED = _COMMON | {
+    "no_cpython_wrapper": True,
+    "forceinline": True,
+    "pipeline_class": HelperCompiler,
+}
 
 
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls."""
     compiled: Any = numba.njit(nogil=True, **_COMMON)(function)
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
-        compiled.enable_caching()
+        compiled._cache = Cache(function)
     return cast(_Function, compiled)
 
 

@@ -61,4 +61,6 @@ class _Codes(dict[Any, float]):
             return nan
         if isinstance(value, Sized) and not isinstance(value, str | bytes):
             raise ValueError("a column is not a value")
+        if isinstance(value, date | np.datetime64):
+            raise ValueError("a time is not a category")
         return self.get(spell(value), float(UNSEEN))

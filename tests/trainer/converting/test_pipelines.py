@@ -194,3 +194,10 @@ def test_a_missing_number_that_the_source_would_reject_counts_as_the_mean():
         source = make_pipeline(*steps, LogisticRegression()).fit(x, y)
         ours = convert(source, rows).predict(x.assign(tenths=np.nan)).probabilities
         np.testing.assert_allclose(ours, source.predict_proba(x.assign(tenths=x.tenths.mean())))
+
+
+def test_a_sparse_matrix_is_scaled_as_scikit_learn_scales_one():
+    x, y = table(0, 2, text=True)
+    encoder = by_column([SimpleImputer()], [one_hot()], sparse_threshold=1)
+    scalers = p.StandardScaler(with_mean=False), p.RobustScaler(with_centering=False)
+    converted(clone(make_pipeline(encoder, *scalers, LIGHTGBM)).fit(x, y), hard_rows(x, 0))

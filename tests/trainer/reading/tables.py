@@ -111,6 +111,7 @@ SAVED = {
     "title": lambda: "Churn, by customer\n\n" + text(";"),
     "padded title": lambda: "Report,,,,,,\nExported,2024-01-31,,,,,\n,,,,,,\n" + text(),
     "underlined header": lambda: text().replace("\n", "\n" + ",".join(["---"] * 7) + "\n", 1),
+    "header again": lambda: text().replace(",no\n", f",no\n\ufeff{','.join(NAMES)}\n", 2),
     "empty rows": lambda: text().replace("\n", "\n\n,,,,,,\n", 4) + "\n\n",
     "rows of spaces": lambda: text(";").replace("\n", "\n   \n", 4),
     "trailing separator": lambda: text().replace("\n", ",\n"),

@@ -51,6 +51,11 @@ def test_a_word_among_many_different_numbers_is_stray_however_common(read):
         read(table(*range(30), *["unknown"] * 70))
 
 
+def test_a_column_of_words_cannot_be_made_numbers(read):
+    with pytest.raises(InputError, match='holds "red", but it must hold numbers'):
+        read(table("red", "blue"), roles={"kinds": {"x": "number"}})
+
+
 def test_the_first_bad_line_of_any_column_is_the_one_named(read):
     with pytest.raises(InputError, match='line 3: column "b"'):
         read("a,b,y\n1,1,n\n2,oops,n\n3,3,y\noops,4,y\n5,5,y\n")

@@ -68,9 +68,9 @@ class Estimator(Method, BaseEstimator):  # type: ignore[misc]
         self.model_ = self._adopt(model, examples.target)
         self._derived = _Derived(self.model_)
         self.n_features_in_ = table.width
-        vars(self).pop("feature_names_in_", None)
-        if table.names is not None:
-            self.feature_names_in_ = np.array(table.names, object)
+        self.feature_names_in_ = np.array(table.names, object)
+        if table.names is None:
+            del self.feature_names_in_
         return self
 
     def save(self, path: str | PathLike[str], *, new_schema: bool = False) -> Path:

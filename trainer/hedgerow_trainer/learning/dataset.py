@@ -80,7 +80,7 @@ class Dataset:
 
     @cached_property
     def _floats(self) -> Floats:
-        return np.require(self.x, np.float64, "CAW")
+        return np.require(self.x, np.float64, ["C", "A", "W"])
 
     def floats(self, rows: Array | None = None) -> Floats:
         """These rows, or all, as the engine reads them."""

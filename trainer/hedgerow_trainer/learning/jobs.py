@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -31,7 +31,7 @@ class Job:
     root: bool = False  # The learner will be the whole model.
     assess: bool = False  # The caller wants `Fit.held_out`, if the method has it nearly for free.
 
-    @property
+    @cached_property
     def rows(self) -> Array:
         """The rows that are present."""
         return np.flatnonzero(self.weights > 0)

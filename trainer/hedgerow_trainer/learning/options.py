@@ -1,6 +1,6 @@
 """Options are checked against their annotations, whether they came from Python or a recipe."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache, partial
 from numbers import Integral, Real
@@ -45,7 +45,9 @@ Probability = Annotated[float, Within(0, 1)]
 Share = Annotated[float, Within(0, 1, above=True)]
 Part = Annotated[float, Within(0, 1, above=True, below=True)]
 
-annotations_of = cache(partial(get_type_hints, include_extras=True))
+_annotations_of: Callable[[type], dict[str, Any]] = cache(
+    partial(get_type_hints, include_extras=True)
+)
 
 _KINDS: dict[Any, Any] = {int: Integral, float: Real, bool: bool | np.bool_}
 _WORDS = {
@@ -59,7 +61,7 @@ _WORDS = {
 
 def check_options(holder: Any) -> None:
     """Raise InputError, with the choices, unless each field of a dataclass fits its annotation."""
-    hints = annotations_of(type(holder))
+    hints = _annotations_of(type(holder))
     for field in fields(holder):
         value, hint = getattr(holder, field.name), hints[field.name]
         if value is not field.default and not _fits(value, hint):

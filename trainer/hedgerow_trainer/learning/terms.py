@@ -179,7 +179,6 @@ def _standardise(centred: Floats, shares: Floats, centres: Floats) -> Floats:
 
     That of a constant column is infinite, which silences it.
     """
-    spreads = np.full(len(centred), np.inf)
     lows, highs = centred.min(axis=1), centred.max(axis=1)
     largest = np.maximum(highs, -lows)
     varies = (lows < highs) & (largest > np.maximum(4e-16 * np.abs(centres), 1e-150))
@@ -187,7 +186,7 @@ def _standardise(centred: Floats, shares: Floats, centres: Floats) -> Floats:
     relative = np.sqrt(np.einsum("ij,ij,j->i", centred, centred, shares))  # No square overflows.
     varies &= relative > 1e-150
     centred *= np.divide(1, relative, out=np.zeros_like(largest), where=varies)[:, None]
-    return np.multiply(largest, relative, out=spreads, where=varies)
+    return np.where(varies, largest * relative, np.inf)
 
 
 class _BlasLimit:

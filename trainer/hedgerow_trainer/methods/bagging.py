@@ -39,7 +39,8 @@ class Bagging(Wrapping):
         )
         reads = reading_for(self.voting, data)
         scored = self.oob_score or job.assess
-        bag, learners = _OutOfBag(data, self.n_estimators) if scored else None, []
+        sizes = checkpoints(self.n_estimators) if job.root and job.assess else [self.n_estimators]
+        bag, learners = _OutOfBag(data, sizes) if scored else None, []
         work = partial(self._member, weak, scored)
         for learner, left_out in replace(job, reads=reads).spread(work, range(self.n_estimators)):
             learners.append(learner)
@@ -106,10 +107,10 @@ def _leaf_size(job: Job) -> int:
 class _OutOfBag:
     """For each row, the mean reading of the members that did not draw it."""
 
-    def __init__(self, data: Dataset, members: int) -> None:
+    def __init__(self, data: Dataset, checkpoints: list[int]) -> None:
         self.counts = np.zeros(len(data))
         self._data, self._sums = data, np.zeros((len(data), data.width))
-        self._members, self._checkpoints = 0, checkpoints(members)
+        self._members, self._checkpoints = 0, checkpoints
         self._progress: dict[int, float] = {}
 
     def add(self, rows: Array, readings: Floats) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
+from math import log2
 
 import numpy as np
 
@@ -40,7 +41,8 @@ class Cascading(Committee):
         self.require_each("thresholds", self.thresholds, len(self.members(data)) - 1)
 
     def defaults(self, data: Dataset) -> dict[str, Method]:
-        return {"scout": Forest(8, max_depth=self.max_depth), "forest": self.sized(Forest())}
+        depth = self.max_depth or round(8 * log2(data.classes))
+        return {"scout": Forest(8, max_depth=depth), "forest": self.sized(Forest())}
 
     def learn(self, job: Job) -> Fit:
         job = job.part(0, reads="probabilities")

@@ -23,7 +23,8 @@ CLASSIFYING = ("two classes", "classes")
 @dataclass_transform(eq_default=False)
 def options(cls: _Class) -> _Class:
     """A dataclass that leaves comparing and printing to its bases, as estimators need."""
-    return dataclass(eq=False, repr=False)(cls)
+    dataclass(eq=False, repr=False)(cls)
+    return cls
 
 
 @options

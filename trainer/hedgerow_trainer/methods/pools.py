@@ -62,7 +62,7 @@ class Rule(Method):
         words = {spell(word) for word in self.among or ()}
         listed = [code for code, word in enumerate(feature.vocabulary) if word in words]
         values = data.floats()[:, at]
-        right = np.isin(values, listed) if listing else values > self.above
+        right = np.isin(values, listed) if self.above is None else values > self.above
         sides = np.bincount(right, job.weights, minlength=2)
         tree = Tree(
             kinds=np.array([CATEGORIES if listing else THRESHOLD, LEAF, LEAF], np.uint8),

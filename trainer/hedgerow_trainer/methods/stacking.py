@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow.arrays import Array, Floats
+from hedgerow.engine import links
 from hedgerow.model import Learner, Reading, Stack, Vote, combiner_schema
 from hedgerow_trainer.importances import spreads_of
 from hedgerow_trainer.learning.dataset import Dataset
@@ -16,8 +17,11 @@ from hedgerow_trainer.learning.holding import FOLDS, HOLDOUT, cross_validated
 from hedgerow_trainer.learning.jobs import Fit, Job
 from hedgerow_trainer.learning.options import Count, Part, Several, Share
 from hedgerow_trainer.learning.sampling import folds, holdout, sample
+from hedgerow_trainer.methods.bagging import Bagging, Forest
 from hedgerow_trainer.methods.committees import Committee, linear_for, seated
 from hedgerow_trainer.methods.method import Method, options
+
+_AMPLE_BAG = 50  # members, of which about 18 have not drawn any one row
 
 
 class _Outputs(NamedTuple):
@@ -32,6 +36,9 @@ class _Outputs(NamedTuple):
 class Stacking(Committee):
     """The combiner, `final_estimator`, learns from out-of-fold outputs.
 
+    Those come from `cv` folds. If that is unset there are five, and a large bag or forest gives its
+    out-of-bag outputs, which spares training it five more times.
+
     With `holdout` or `max_samples` it learns from one common holdout instead, and each member from
     its own sample of the other rows.
     """
@@ -39,7 +46,7 @@ class Stacking(Committee):
     name = "stack"
     final_estimator: Method | None = None
     _: KW_ONLY
-    cv: Several = FOLDS
+    cv: Several | None = None
     passthrough: bool = False
     reads: Reading = "scores"
     holdout: Part | None = None
@@ -73,19 +80,22 @@ class Stacking(Committee):
         )
 
     def _out_of_fold(self, methods: list[Method], job: Job) -> _Outputs:
-        parts = folds(job, self.cv)
-        tasks = list(product(range(len(methods)), [None, *range(len(parts))]))
-        results = job.spread(partial(_fold, methods, parts), tasks)
-        fits: list[Fit] = []
-        readings: list[list[Floats]] = [[] for _ in methods]
-        for (member, _), result in zip(tasks, results, strict=True):
+        parts = folds(job, self.cv or FOLDS)
+        fits: dict[int, Fit] = {}
+        readings = np.empty((len(methods), len(job.data), job.data.width))
+        for member, method in enumerate(methods if self.cv is None else ()):
+            if bagged := _out_of_bag(method, job.part(member)):
+                fits[member], readings[member, job.rows] = bagged
+        folded = [member for member in range(len(methods)) if member not in fits]
+        tasks = list(product(folded, [*parts, None]))
+        results = job.spread(partial(_fold, methods), tasks)
+        for (member, rows), result in zip(tasks, results, strict=True):
             if isinstance(result, Fit):
-                fits.append(result)
+                fits[member] = result
+                readings[member, job.rows] *= _scale(result.learner, job.reads)
             else:
-                readings[member].append(result)
-        scales = (_scale(fit.learner, job.reads) for fit in fits)
-        scaled = [scale * np.vstack(each) for scale, each in zip(scales, readings, strict=True)]
-        return _Outputs(fits, np.concatenate(parts), scaled)
+                readings[member, rows] = result
+        return _Outputs([fits[at] for at in sorted(fits)], job.rows, [*readings[:, job.rows]])
 
     def _common_holdout(self, methods: list[Method], job: Job) -> _Outputs:
         held, given = holdout(job, self.holdout or HOLDOUT), self.max_samples
@@ -97,15 +107,25 @@ class Stacking(Committee):
         return _Outputs(fits, held, [job.data.read(fit.learner, job.reads, held) for fit in fits])
 
 
-def _fold(
-    methods: list[Method], parts: list[Array], job: Job, task: tuple[int, int | None]
-) -> Fit | Floats:
-    """A member's readings on one fold or, with no fold, the member itself, from all rows."""
-    member, fold = task
-    if fold is None:
+def _out_of_bag(method: Method, job: Job) -> tuple[Fit, Floats] | None:
+    """A large bag has folds of its own: each row is read from the members that did not draw it."""
+    if not isinstance(method, Forest | Bagging) or method.n_estimators < _AMPLE_BAG:
+        return None
+    fit = method.learn(replace(job, reads="probabilities", assess=True))
+    if fit.held_out is None or len(fit.held_out.rows) < len(job.rows):
+        return None
+    answers = fit.held_out.answers.reshape(len(job.rows), -1)
+    scores = np.diff(answers) if job.data.classes == 2 else answers
+    return fit, links.read(scores, fit.learner.link, job.reads)
+
+
+def _fold(methods: list[Method], job: Job, task: tuple[int, Array | None]) -> Fit | Floats:
+    """A member's readings on one fold's rows or, with no fold, the member itself, from all rows."""
+    member, rows = task
+    if rows is None:
         return methods[member].learn(job.part(member, reads="probabilities"))
-    learner = methods[member].learn(job.part(member).without(parts[fold]).part(fold)).learner
-    return job.data.read(learner, job.reads, parts[fold]) / _scale(learner, job.reads)
+    learner = methods[member].learn(job.part(member).without(rows).part(int(rows[0]))).learner
+    return job.data.read(learner, job.reads, rows) / _scale(learner, job.reads)
 
 
 def _scale(learner: Learner, reads: Reading) -> float:

@@ -72,7 +72,7 @@ def read_row(
         readers, seen = _readers(sheet, features, options), 0
         for batch in sheet.batches():
             if 0 <= (at := row - 1 - seen) < len(batch):
-                alone = Batch([cells.take([at]) for cells in batch.columns], batch.lines[[at]])
+                alone = batch.take(np.array([at]))
                 return {each.feature.name: each(alone) for each in readers}
             seen += len(batch)
         raise InputError(f"{sheet.label} has no row {row}: its {seen:,} rows count from 1")

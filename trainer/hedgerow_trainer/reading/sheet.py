@@ -30,6 +30,9 @@ class Batch:
     def __len__(self) -> int:
         return len(self.lines)
 
+    def take(self, rows: Array) -> "Batch":
+        return Batch([column.take(rows) for column in self.columns], self.lines[rows])
+
 
 @dataclass(frozen=True)
 class Sheet:

@@ -89,8 +89,8 @@ def _term_means(of: Input, feature: Feature, rows: Table | None) -> Floats:
             return np.zeros(2 + len(feature.vocabulary))
         slope, offset = of.line()
         return np.array([0, slope and -offset / slope])
-    values = Encoder([feature])(rows).matrix[:, 0]
+    values = Encoder([feature])(rows).matrix[:, 0].astype(np.float64)
     if feature.kind != "category":
-        return np.array([np.isnan(values).sum(), np.nansum(values)]) / len(values)
+        return np.array([np.isnan(values).mean(), np.nan_to_num(values).mean()])
     terms = np.nan_to_num(values, nan=-2).astype(np.intp) + 2
     return np.bincount(terms, minlength=2 + len(feature.vocabulary)) / len(values)

@@ -40,10 +40,12 @@ class Nodes:
         return np.asarray(np.where(missing, self.missing_right[at], right))
 
     def level_order(self) -> Array:
-        levels = [np.zeros(1, np.intp)]
+        levels, count = [np.zeros(1, np.intp)], 1
         while len(splits := levels[-1][self.left[levels[-1]] >= 0]):
             if len(levels) > node.MAX_DEPTH:
                 raise refusal(f"a tree deeper than {node.MAX_DEPTH:,}")
+            if (count := count + 2 * len(splits)) > len(self.left):
+                raise refusal("a damaged tree, whose nodes form a loop,")
             levels.append(np.column_stack([self.left[splits], self.right[splits]]).ravel())
         return np.concatenate(levels)
 

@@ -85,18 +85,12 @@ def _imputed(imputer: Any, scope: Scope) -> Scope:
 
 @transformed.register(preprocessing.StandardScaler)
 def _standardised(scaler: Any, scope: Scope) -> Scope:
-    over = scaler.scale_ if scaler.with_std else 1.0
-    if scope.sparse:
-        return _scaled(scope, times=1 / over)
-    return _scaled(scope, minus=scaler.mean_ if scaler.with_mean else 0.0, over=over)
+    return _centred(scope, scaler.mean_ if scaler.with_mean else None, scaler.scale_)
 
 
 @transformed.register(preprocessing.RobustScaler)
 def _robustly_scaled(scaler: Any, scope: Scope) -> Scope:
-    over = scaler.scale_ if scaler.with_scaling else 1.0
-    if scope.sparse:
-        return _scaled(scope, times=1 / over)
-    return _scaled(scope, minus=scaler.center_ if scaler.with_centering else 0.0, over=over)
+    return _centred(scope, scaler.center_, scaler.scale_)
 
 
 @transformed.register(preprocessing.MinMaxScaler)
@@ -147,6 +141,12 @@ def _groups(encoder: Any, at: int, count: int) -> Any:
     """A number for each category: the frequent ones in turn, and then one for all the rest."""
     frequent = ~np.isin(np.arange(count), _rare(encoder, at))
     return np.where(frequent, frequent.cumsum() - 1, frequent.sum())
+
+
+def _centred(scope: Scope, centre: Any, scale: Any) -> Scope:
+    """Either may be None. A sparse matrix is multiplied, not divided, which rounds otherwise."""
+    minus, over = 0 if centre is None else centre, 1 if scale is None else scale
+    return _scaled(scope, times=1 / over) if scope.sparse else _scaled(scope, minus, over)
 
 
 def _scaled(scope: Scope, minus: Any = 0, over: Any = 1, times: Any = 1, plus: Any = 0) -> Scope:

@@ -19,7 +19,6 @@ import pyarrow.csv
 from hedgerow_trainer.reading.formats.dialect import Dialect, given_dialect, sniffed_dialect
 from hedgerow_trainer.reading.formats.layout import HEAD_ROWS, Layout, Record, find_layout
 from hedgerow_trainer.reading.formats.source import Source
-from hedgerow_trainer.reading.meaning.cells import matches
 from hedgerow_trainer.reading.options import Options
 from hedgerow_trainer.reading.sheet import BATCH_CELLS, MAX_CELL, Batch, LineError, Sheet
 
@@ -66,7 +65,7 @@ class _Text:
                     line = yield from self._record_by_record(layout, texts, line)
                 else:
                     lines = np.arange(line, line + len(columns[0]))
-                    yield _without_empty_rows(Batch(columns, lines))
+                    yield Batch(columns, lines)
                     line += len(lines)
 
     def rest(self, stream: IO[str]) -> Iterator[str]:
@@ -149,14 +148,3 @@ class _Text:
 
 def _count_lines(block: str) -> int:
     return block.count("\n") + (not block.endswith("\n"))
-
-
-def _without_empty_rows(batch: Batch) -> Batch:
-    empty = np.arange(len(batch))
-    for column in batch.columns:
-        cells = column if len(empty) == len(batch) else column.take(empty)
-        empty = empty[~matches(cells, r"\S")]
-        if not len(empty):
-            return batch
-    kept = np.delete(np.arange(len(batch)), empty)
-    return Batch([column.take(kept) for column in batch.columns], batch.lines[kept])

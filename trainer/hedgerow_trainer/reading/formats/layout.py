@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hedgerow.errors import InputError, quoted
-from hedgerow_trainer.reading.meaning.cells import BLANKS
+from hedgerow_trainer.reading.meaning.cells import BLANKS, flags, unpadded
 from hedgerow_trainer.reading.meaning.numbers import NUMBERS
 from hedgerow_trainer.reading.options import Options
 from hedgerow_trainer.reading.sheet import Batch, LineError, check_width, tidy
@@ -49,12 +50,16 @@ class Layout:
         )
 
     def batches(self, read_from: Callable[[int], Iterable[Batch]]) -> Iterator[Batch]:
-        """The batches that have rows. Totals would pass for a row, so they are refused."""
-        for batch in filter(len, read_from(self.first_line) if self.first_line else ()):
+        """The rows of data. Totals would pass for one, so they are refused."""
+        for batch in read_from(self.first_line) if self.first_line else ():
+            batch = _without(batch, [""] * len(self.header))
+            if sum(map(bool, self.header)) > 1:
+                batch = _without(batch, self.header)  # It recurs where files were joined.
             if label := _total_label(batch):
                 problem = f"{quoted(label)} starts a row of totals, which is not data; remove it"
                 raise LineError(self.label, batch.lines[-1], problem, self.unit)
-            yield batch
+            if len(batch):
+                yield batch
 
     def _fitted(self, record: Record) -> list[str]:
         cells, width = record.cells, len(self.header)
@@ -163,11 +168,24 @@ def _is_word(cell: str) -> bool:
     return cell not in BLANKS and not _FIGURE.fullmatch(cell)
 
 
+def _without(batch: Batch, row: Sequence[str]) -> Batch:
+    """The batch without any row that holds just these cells, padding aside."""
+    same = np.arange(len(batch))
+    for column, cell in zip(batch.columns, row, strict=True):
+        cells = unpadded(column if len(same) == len(batch) else column.take(same))
+        same = same[flags(pc.equal(cells.fill_null(""), cell.strip()))]
+        if not len(same):
+            return batch
+    return batch.take(np.delete(np.arange(len(batch)), same))
+
+
 def _total_label(batch: Batch) -> str | None:
     """The word that starts the last row, if it says "total" and a number beside it could be one."""
+    if len(batch) < 3:
+        return None
     lasts = ((column[-1].as_py() or "").strip() for column in batch.columns)
     label = next(filter(None, lasts), "")
-    if len(batch) > 2 and _TOTAL.fullmatch(label):
+    if _TOTAL.fullmatch(label):
         for column in batch.columns:
             for choice in NUMBERS.choices:
                 values = NUMBERS.parse(column, choice)

@@ -16,7 +16,7 @@ BLANKS = NULLS | {
     *("none", "nil", "nat", "n.a.", "missing", "-", "--", ".", "..", "\N{EN DASH}", "\N{EM DASH}"),
 }  # missing among numbers or dates, in any letter case
 
-_PADDING = " \t\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"
+_PADDING = " \t\n\0\ufeff\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"
 
 
 @dataclass(frozen=True)

@@ -110,6 +110,8 @@ def _measured(
     mixed = any(np.isfinite(notation.parse(odd, choice)).all() for choice in notation.choices)
     if not (required or few or varied or mixed):
         return None
+    if not len(sound):
+        raise reader.stray(cells, lines, strays[0], f"but it must hold {notation.noun}.")
     rest = f"{len(sound):,} values are {notation.noun}"
     if len(strays) == 1:
         found = f"but its other {rest}"
