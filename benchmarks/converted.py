@@ -22,8 +22,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import data
 from benchmarks.harness import US, Result
-from benchmarks.peers import _kept
-from benchmarks.scoring import ROWS, _race
+from benchmarks.peers import kept
+from benchmarks.scoring import ROWS, race_rows
 from hedgerow.arrays import Array
 from hedgerow_trainer import convert
 
@@ -50,7 +50,7 @@ def split(table: str) -> data.Split:
     return data.synthetic(30_000) if table == "synthetic" else data.numeric(table)
 
 
-@_kept
+@kept
 def fitted(table: str, kind: str) -> Any:
     return SOURCES[kind]().fit(*split(table)[:2])
 
@@ -68,7 +68,7 @@ def _races(table: str, kind: str) -> Iterator[Result]:
     }
     np.testing.assert_allclose(scorers[US](x[::5]), source.predict_proba(x[::5]), atol=1e-5)
     for rows in 1, 100, ROWS:
-        figures = _race(scorers, x, rows)
+        figures = race_rows(scorers, x, rows)
         onnx = figures.pop(ONNX).median
         note = f"{ONNX} {onnx * 1e6:.3g} µs, {onnx / figures[US].median:.2f}x"
         yield Result(f"{table}, {kind}, {rows:,} a call", figures, at_least=2, note=note)
@@ -82,7 +82,7 @@ def _own_predictor(source: Any) -> tuple[str, Callable[[Array], Array]]:
     return "scikit-learn", source.predict_proba
 
 
-@_kept
+@kept
 def _exported(table: str, kind: str) -> bytes:
     source = fitted(table, kind)
     types = [("X", FloatTensorType([None, source.n_features_in_]))]

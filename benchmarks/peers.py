@@ -12,7 +12,7 @@ from sklearn.ensemble import RandomForestClassifier
 from hedgerow.arrays import Array
 
 # Exporting a large forest to ONNX takes far longer than any timing.
-_kept = joblib.Memory(Path(__file__).parents[1] / ".tools" / "benchmarks", verbose=0).cache
+kept = joblib.Memory(Path(__file__).parents[1] / ".tools" / "benchmarks", verbose=0).cache
 
 
 def forests(
@@ -30,7 +30,7 @@ def forests(
     }
 
 
-@_kept
+@kept
 def fit(x: Array, y: Array, max_depth: int | None) -> tuple:
     """oneDAL's forest, scikit-learn's, and the latter as ONNX. oneDAL can score only its own."""
     options = {"max_depth": max_depth, "random_state": 0, "n_jobs": 1}

@@ -22,6 +22,7 @@ import hedgerow
 from benchmarks import data, peers
 from benchmarks.harness import US, Figure, Result, race
 from hedgerow.arrays import Array
+from hedgerow.engine.predictor import Predictor
 from hedgerow_trainer import convert
 
 ROWS = 10_000
@@ -45,7 +46,7 @@ def _full_trees(name: str, table: data.Split, x: Array) -> Iterator[Result]:
     scorers = _with_ours(model, scorers, table)
     work = f"{name}, 100 full trees"
     for rows, target in (1, 3), (100, 3), (ROWS, 2.5):
-        yield Result(f"{work}, {rows:,} a call", _race(scorers, x, rows), at_least=target)
+        yield Result(f"{work}, {rows:,} a call", race_rows(scorers, x, rows), at_least=target)
     yield _float64(work, model, x)
     many = data.repeated(x, 4 * ROWS)
     cores = {US: lambda: model.predict(many), "one core": lambda: model.predict(many, threads=1)}
@@ -58,7 +59,7 @@ def _full_trees(name: str, table: data.Split, x: Array) -> Iterator[Result]:
 def _shallow_trees(name: str, table: data.Split, x: Array) -> Iterator[Result]:
     forest, scorers = peers.forests(table.x, table.y, max_depth=6)
     model, work = _stored(forest)[0], f"{name}, 100 trees of depth 6"
-    yield Result(work, _race(_with_ours(model, scorers, table), x, ROWS), at_least=5)
+    yield Result(work, race_rows(_with_ours(model, scorers, table), x, ROWS), at_least=5)
     yield _float64(work, model, x)
 
 
@@ -68,25 +69,25 @@ def _stumps(name: str, table: data.Split, x: Array) -> Iterator[Result]:
     booster = source.fit(table.x, y).booster_
     model, work = _stored(source)[0], f"{name}, 200 stumps, two classes"
     scorers: Scorers = {"LightGBM": lambda x: booster.predict(x, num_threads=1)}
-    yield Result(work, _race(_with_ours(model, scorers, table), x, ROWS), at_least=15)
+    yield Result(work, race_rows(_with_ours(model, scorers, table), x, ROWS), at_least=15)
     yield _float64(work, model, x)
     scorers = {
         US: lambda x: model.predict(x, breakdown=True, threads=1).scores,
         "plain": lambda x: model.predict(x, threads=1).scores,
     }
-    figures = _race(scorers, x, ROWS)
+    figures = race_rows(scorers, x, ROWS)
     allowed = Figure(*(2 * time + 200 * 2e-9 for time in figures.pop("plain")))
     figures["twice plain, and 2 ns a contribution:"] = allowed
     yield Result(f"{work}, breakdown", figures, at_most=1)
 
 
-def _stored(source: object) -> tuple[hedgerow.Predictor, int]:
+def _stored(source: object) -> tuple[Predictor, int]:
     with TemporaryDirectory() as folder:
         file = convert(source).save(Path(folder, "model.msgpack"))
         return hedgerow.load(file), file.stat().st_size
 
 
-def _with_ours(model: hedgerow.Predictor, scorers: Scorers, table: data.Split) -> Scorers:
+def _with_ours(model: Predictor, scorers: Scorers, table: data.Split) -> Scorers:
     ours = model.predict(table.test_x).probabilities
     for name, score in scorers.items():
         theirs = np.reshape(score(table.test_x), (len(ours), -1))
@@ -98,7 +99,7 @@ def _with_ours(model: hedgerow.Predictor, scorers: Scorers, table: data.Split) -
     return {US: lambda x: model.predict(x, threads=1).probabilities, **scorers}
 
 
-def _float64(work: str, model: hedgerow.Predictor, x: Array) -> Result:
+def _float64(work: str, model: Predictor, x: Array) -> Result:
     wide = x.astype(np.float64)
     calls = {
         US: lambda: model.predict(wide, threads=1),
@@ -107,7 +108,7 @@ def _float64(work: str, model: hedgerow.Predictor, x: Array) -> Result:
     return Result(f"{work}, float64", race(calls, per=ROWS, rounds=5), at_most=1.3)
 
 
-def _race(scorers: Scorers, x: Array, rows: int) -> dict[str, Figure]:
+def race_rows(scorers: Scorers, x: Array, rows: int) -> dict[str, Figure]:
     def call(score: Callable[[Array], Array]) -> Callable[[], Array]:
         batches = cycle(np.split(x, len(x) // rows))
         return lambda: score(next(batches))

@@ -17,10 +17,10 @@ import numpy as np
 from hedgerow.batches import cut
 from hedgerow.errors import HedgerowError, InputError
 from hedgerow.prediction import Prediction
-from hedgerow.rows import Rows
+from hedgerow.rows import Rows, few_records
 from hedgerow_client.plans import Ask
 from hedgerow_proto.errors import DeadlineError, TooLargeError
-from hedgerow_proto.requests import FEW_ROWS, few_records
+from hedgerow_proto.requests import FEW_ROWS
 
 Predict = Callable[[Ask, Rows, float | None], Awaitable[Prediction]]
 
@@ -52,7 +52,7 @@ class Merger:
         form: Hashable = None
         if type(rows) is np.ndarray and rows.ndim == 2:
             form = rows.dtype, rows.shape[1]
-        elif records := few_records(rows):
+        elif records := few_records(rows, FEW_ROWS):
             form, rows = len(records[0]), records
         if form is None or not 0 < len(rows) <= _SMALL:
             return self._predict(ask, rows, timeout)

@@ -4,7 +4,7 @@ The aim is that the server's encoder sees what a local one would have seen, so t
 same answer or the same error.
 """
 
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from hedgerow.arrays import Array
 from hedgerow.errors import InputError, quoted
-from hedgerow.rows import Column, Rows, Table, Texts, Times, as_table
+from hedgerow.rows import Column, Rows, Table, Texts, Times, as_table, few_records
 from hedgerow_proto.messages import Message, v1
 
 MAX_COLUMNS = 100_000
@@ -51,8 +51,8 @@ class Outgoing:
     def __init__(self, rows: Rows) -> None:
         self._matrix: Array | None = None
         self._packed = b""
-        if (records := few_records(rows)) is not None:
-            with suppress(TypeError, ValueError, OverflowError):  # Columns take any other cell.
+        with suppress(TypeError, ValueError, OverflowError):  # Columns take any other cell.
+            if records := few_records(rows, FEW_ROWS):
                 self._packed, self._records = msgpack.packb(records, strict_types=True), records
                 self.size, self.width = len(records), len(records[0])
                 return
@@ -92,16 +92,6 @@ class Outgoing:
             except UnicodeError:
                 fields = v1.Column(name=name, fault=f"column {quoted(name)} is not valid Unicode")
             table.columns.append(fields)
-
-
-def few_records(rows: Rows) -> list[dict[str, Any]] | None:
-    """The rows as a list of dicts, if they are one dict of values or a short list of dicts."""
-    if type(rows) is list:
-        return rows if 0 < len(rows) <= FEW_ROWS and type(rows[0]) is dict else None
-    if type(rows) is dict and rows:
-        first = next(iter(rows.values()))
-        return [rows] if isinstance(first, str | bytes) or not isinstance(first, Sized) else None
-    return None
 
 
 def _fits_doubles(matrix: Array) -> bool:

@@ -5,7 +5,7 @@ a parent reads anything else of an ensemble or a linear learner, no exact answer
 """
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,18 @@ from hedgerow.engine.links import read
 from hedgerow.engine.scorers import LinearScorer, TreeScorer
 from hedgerow.engine.scorers.grove import Seat, tabulate
 from hedgerow.errors import InputError, quoted
-from hedgerow.model import Learner, Linear, Member, Schema, Stack, Tree, Vote
+from hedgerow.model import (
+    IDENTITY,
+    Feature,
+    Learner,
+    Linear,
+    Member,
+    Schema,
+    Stack,
+    Target,
+    Tree,
+    Vote,
+)
 from hedgerow.model.tree import HALF_SPACE, LEAF
 
 _BLOCK = 32  # rows that go through a tree together
@@ -45,6 +56,15 @@ def attributor_for(learner: Learner, schema: Schema) -> Attributor:
         case Stack():
             raise _inexact("a stack whose combiner is not linear")
     raise _inexact(f"a {type(learner).__name__.lower()}")
+
+
+@cache
+def warm_attribution() -> None:
+    """Load the kernel by way of one leaf. Laying out a large model would slow every start."""
+    none, leaf = np.empty(0, np.int32), np.zeros(1, np.int32)
+    splits = none, none.astype(np.float64), none.astype(np.uint8)
+    tree = Tree(leaf.astype(np.uint8), np.ones(1), *splits, leaf, np.ones((1, 1)), IDENTITY)
+    attributor_for(tree, Schema((Feature("x", "number"),), Target("y"))).values(np.zeros((1, 1)))
 
 
 def _inexact(what: str) -> InputError:

@@ -11,7 +11,8 @@ import numpy as np
 from hedgerow import batches, storage
 from hedgerow.arrays import Array, Floats
 from hedgerow.engine import threads as threading
-from hedgerow.engine.attribution import Attributor, attributor_for
+from hedgerow.engine.attribution import Attributor, attributor_for, warm_attribution
+from hedgerow.engine.express import express_for
 from hedgerow.engine.kernels.decide import has_infinity, is_finite
 from hedgerow.engine.scorers import Ask, scorer_for
 from hedgerow.engine.sizes import Sizes
@@ -20,9 +21,9 @@ from hedgerow.model import Model
 from hedgerow.prediction import Attributions, Prediction
 from hedgerow.rows import Encoded, Encoder, Rows
 
-_WORTH_A_THREAD = 250_000  # nanoseconds of work
+_COPYING = 1  # nanoseconds a byte, into fresh memory
 _SPAN_ROWS = 4096
-_SPAN_BYTES = 2**26  # of the whole breakdown from which a span's top is cut
+_SPAN_BYTES = 2**23  # of the whole breakdown from which a span's top is cut
 
 
 class Predictor:
@@ -35,6 +36,7 @@ class Predictor:
         self.encode = Encoder(model.schema.features).__call__
         with np.errstate(all="ignore"):  # Scores that overflow are refused when a row meets them.
             self._scorer = scorer_for(model.root, model.schema)
+            self._express = express_for(self._scorer, model.decision)
         self._sizes = Sizes(model)
         self._span = int(np.clip(_SPAN_BYTES // self.answer_bytes(breakdown=True), 64, _SPAN_ROWS))
 
@@ -83,10 +85,9 @@ class Predictor:
             _require_count("threads", threads)
         matrix = encoded.matrix
         ask = Ask(top, rules) if breakdown or rules or top else None
-        if len(matrix) < 2:
-            prediction = self._answer(matrix, 0, ask, attributions)
-        else:
-            prediction = self._in_spans(matrix, ask, attributions, threads or threading.available())
+        express = None if ask or attributions else self._express
+        if not express or (prediction := express.predict(matrix, threads)) is None:
+            prediction = self._in_spans(matrix, ask, attributions, threads)
         prediction.model, prediction.version = self.name, self.version
         prediction.fingerprint, prediction.warnings = self.fingerprint, encoded.warnings
         return prediction
@@ -94,9 +95,10 @@ class Predictor:
     def warm(self) -> None:
         """Run every kernel that this model can need, so that no later call waits for one."""
         rows = Encoded(np.zeros((2, len(self.model.schema.features))))
-        for options in {}, {"top": 1, "rules": True}, {"attributions": True}:
-            with suppress(InputError):  # It has no attributions, or these rows overflow.
+        for options in {}, {"top": 1, "rules": True}:
+            with suppress(InputError):  # These rows overflow.
                 self.score(rows, **options)
+        warm_attribution()
 
     def answer_bytes(
         self,
@@ -119,20 +121,20 @@ class Predictor:
         return attributor_for(self.model.root, self.model.schema)
 
     def _in_spans(
-        self, matrix: Array, ask: Ask | None, attributions: bool, threads: int
+        self, matrix: Array, ask: Ask | None, attributions: bool, threads: int | None
     ) -> Prediction:
         """Share the rows among threads, in spans that bound the memory in use at one time."""
         rows, cost = len(matrix), self._scorer.cost + (attributions and self.attribution_cost)
-        threads = max(1, min(threads, int(rows * cost // _WORTH_A_THREAD)))
-        longest = rows if ask and not ask.top else self._span
-        if threads == 1 and rows <= longest:
+        if rows < 2:
             return self._answer(matrix, 0, ask, attributions)
-        size = -(-rows // (threads * -(-rows // (threads * longest))))
+        longest = self._span if ask else _SPAN_ROWS
+        if ask and not ask.top:  # Joining whole breakdowns can cost more than threads save.
+            longest, cost = rows, cost - self._sizes.row_bytes(ask, False) * _COPYING
 
-        def answer(start: int) -> Prediction:
-            return self._answer(matrix[start : start + size], start, ask, attributions)
+        def answer(span: slice) -> Prediction:
+            return self._answer(matrix[span], span.start, ask, attributions)
 
-        return batches.join(threading.share(answer, range(0, rows, size), threads))
+        return batches.join(threading.in_spans(answer, rows, cost, longest, threads))
 
     def _answer(self, matrix: Array, start: int, ask: Ask | None, attributions: bool) -> Prediction:
         x = np.array(matrix, np.float64, order="C")

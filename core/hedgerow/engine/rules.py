@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from math import inf, isfinite
 
 import numpy as np
@@ -13,6 +14,7 @@ from hedgerow.model import UNSEEN, Feature, Tree
 from hedgerow.model.tree import CATEGORIES, HALF_SPACE, LEAF, ZERO, ZERO_IS_MISSING
 
 _MOST_NAMED = 6  # categories in one condition
+_KEPT_PATHS = 64  # for each tree: all those of a shallow one
 
 
 @dataclass
@@ -31,9 +33,10 @@ class Rules:
         self._splits, self._features = splits, features
         self._split_nodes = np.flatnonzero(tree.kinds != LEAF)
         self._leaf_nodes = np.flatnonzero(tree.kinds == LEAF)
+        self._kept_path = lru_cache(_KEPT_PATHS)(self._path)
 
     def describe(self, x: Floats, leaves: Ints) -> list[str]:
-        paths = {leaf: self._path(leaf) for leaf in set(leaves.tolist())}
+        paths = {leaf: self._kept_path(leaf) for leaf in set(leaves.tolist())}
         return [
             self._rule(row, *paths[leaf])
             for row, leaf in zip(x.tolist(), leaves.tolist(), strict=True)
@@ -132,10 +135,16 @@ def _categories(feature: Feature, bounds: _Bounds, own: int) -> str:
 
 def _number(threshold: float, value: float) -> str:
     """The threshold to six digits, or to as many more as keep `value` on its side."""
-    digits = max(6, len(f"{abs(threshold):.0f}") + 1) if abs(threshold) < 1e15 else 6
-    while (value > float(text := f"{threshold:.{digits}g}")) != (value > threshold):
-        digits += 1
+    text, shown = _rounded(threshold, more := 0)
+    while (value > shown) != (value > threshold):
+        text, shown = _rounded(threshold, more := more + 1)
     return text
+
+
+@lru_cache(2**14)
+def _rounded(threshold: float, more: int) -> tuple[str, float]:
+    digits = max(6, len(f"{abs(threshold):.0f}") + 1) if abs(threshold) < 1e15 else 6
+    return (text := f"{threshold + 0.0:.{digits + more}g}"), float(text)
 
 
 def _time(threshold: float, value: float) -> str:

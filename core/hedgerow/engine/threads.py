@@ -12,6 +12,8 @@ from typing import TypeVar
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 
+_WORTH_A_THREAD = 150_000  # nanoseconds of work
+_TILE = 64  # The kernels take rows in tiles, so spans are whole ones.
 _CGROUP = Path("/sys/fs/cgroup")
 _QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
 
@@ -28,7 +30,19 @@ def available(cgroup: Path = _CGROUP) -> int:
     return cores or 1
 
 
-def share(work: Callable[[_Job], _Result], jobs: Sequence[_Job], threads: int) -> list[_Result]:
+def in_spans(
+    work: Callable[[slice], _Result], rows: int, cost: float, longest: int, threads: int | None
+) -> list[_Result]:
+    """Work through equal spans of rows, which cost so many nanoseconds each, on threads that pay."""
+    threads = max(1, min(threads or available(), int(rows * cost // _WORTH_A_THREAD)))
+    if threads == 1 and rows <= longest:
+        return [work(slice(0, rows))]
+    size = ceil(rows / (threads * ceil(rows / (threads * longest))))
+    size = min(longest, ceil(size / _TILE) * _TILE) if size > _TILE else size
+    return _share(work, [slice(start, start + size) for start in range(0, rows, size)], threads)
+
+
+def _share(work: Callable[[_Job], _Result], jobs: Sequence[_Job], threads: int) -> list[_Result]:
     """Each job's result. The caller works too, so a busy pool never makes it wait to start."""
     results: dict[int, _Result] = {}
     waiting = iter(list(enumerate(jobs)))

@@ -2,6 +2,7 @@
 
 from hedgerow.rows.columns import Column, Texts, Times, column_of, spell
 from hedgerow.rows.encoder import Encoded, Encoder
+from hedgerow.rows.records import few_records
 from hedgerow.rows.tables import Rows, Table, as_table, find_column
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Times",
     "as_table",
     "column_of",
+    "few_records",
     "find_column",
     "spell",
 ]

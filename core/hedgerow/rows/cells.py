@@ -1,7 +1,8 @@
 """What one value means in a feature of each kind. If nothing, its reader raises ValueError."""
 
+import re
 from collections.abc import Callable, Sized
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from math import nan
 from numbers import Number
 from typing import Any
@@ -13,6 +14,7 @@ from hedgerow.rows.columns import is_missing, seconds_of, spell
 
 Reader = Callable[[Any], float]
 
+_ISO = re.compile(r"\d{4}-|\d{8}([T ]|$)")
 _TRUTHS = (("False", "false", "FALSE", "0"), ("True", "true", "TRUE", "1"))
 _WORDS = {"": nan} | {word: float(truth) for truth in (0, 1) for word in _TRUTHS[truth]}
 
@@ -41,8 +43,10 @@ def _time(value: Any) -> float:
         return nan
     if isinstance(value, date | np.datetime64):
         return seconds_of(value)
-    if isinstance(value, str) and ("-" in value[1:] or "T" in value or len(value) == 8):
+    if isinstance(value, str) and _ISO.match(value):
         return seconds_of(datetime.fromisoformat(value))
+    if isinstance(value, bool | np.bool_) or value in ("True", "False"):
+        raise ValueError("not a time")
     return _number(value)
 
 
@@ -61,6 +65,6 @@ class _Codes(dict[Any, float]):
             return nan
         if isinstance(value, Sized) and not isinstance(value, str | bytes):
             raise ValueError("a column is not a value")
-        if isinstance(value, date | np.datetime64):
+        if isinstance(value, date | timedelta | np.datetime64):
             raise ValueError("a time is not a category")
         return self.get(spell(value), float(UNSEEN))

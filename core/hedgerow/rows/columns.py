@@ -1,6 +1,7 @@
 """The three forms that a column takes before any schema is applied: numbers, times and text."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -124,7 +125,8 @@ def _from_cells(cells: Sequence[Any]) -> Column:
 def _from_numbers(cells: Sequence[Any], whole: bool) -> Column:
     """Integers too long for a float, such as IDs, keep every digit."""
     if not whole or all(-(2**53) <= cell <= 2**53 for cell in cells if cell is not None):
-        return np.array(cells, np.float64)
+        with suppress(OverflowError):
+            return np.array(cells, np.float64)
     array = np.array(cells)
     if array.dtype.kind in "iu":
         return array

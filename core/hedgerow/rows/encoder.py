@@ -12,9 +12,10 @@ from hedgerow.model import UNSEEN, Feature
 from hedgerow.prediction import Unseen
 from hedgerow.rows.cells import Reader, reader_for
 from hedgerow.rows.columns import Column, Texts, Times
+from hedgerow.rows.records import few_records
 from hedgerow.rows.tables import Rows, Table, as_table, find_columns
 
-_FEW_ROWS = 48  # Up to here, reading dicts cell by cell is quicker than making columns of them.
+_FEW_ROWS = 128  # Up to here, reading dicts cell by cell is quicker than making columns of them.
 _EXPECTED = {"number": "numbers", "time": "times (ISO 8601, or seconds)", "category": "categories"}
 
 
@@ -34,15 +35,15 @@ class Encoder:
         self._categories = sorted(categories, key=self._names.__getitem__)
 
     def __call__(self, rows: Rows) -> Encoded:
-        kind = type(rows)
-        if kind is np.ndarray:
+        if type(rows) is np.ndarray:
             plain = rows.dtype.kind in "fiub" and not self._categories
             if plain and rows.shape[1:] == (len(self._names),):
                 return Encoded(rows)
-        elif kind is dict or (kind is list and 0 < len(rows) <= _FEW_ROWS):
+        else:
             # Whatever fails here is read again as a table, which mends it or names the cause.
             with suppress(LookupError, TypeError, ValueError, OverflowError):
-                return self._from_records([rows] if kind is dict else rows)
+                if records := few_records(rows, _FEW_ROWS):
+                    return self._from_records(records)
         return self._from_table(as_table(rows))
 
     def _from_records(self, records: list[Any]) -> Encoded:

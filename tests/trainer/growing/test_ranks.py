@@ -16,7 +16,7 @@ def test_ranks_count_the_distinct_values_from_one(dtype, order):
     x.flags.writeable = False
     ranks = Ranks.of(x, table.schema.features)
     expected = np.nan_to_num(rankdata(x, "dense", axis=0, nan_policy="omit"))
-    assert (ranks.matrix[:, :30] == expected).all()
+    assert (ranks.flat[: x.size].reshape(x.shape) == expected).all()
     assert ranks.x is x
 
 

@@ -8,6 +8,7 @@ from hedgerow.arrays import Array, Floats, Ints
 from hedgerow.engine.jit import bare, kernel
 from hedgerow.engine.kernels.keys import SLOTS, TOP, plan_keys
 from hedgerow.engine.kernels.ranked import Ranked
+from hedgerow.engine.kernels.vectors import TWIN
 from hedgerow.engine.kernels.walk import Splits
 from hedgerow.model import Feature
 from hedgerow.model.tree import (
@@ -40,18 +41,22 @@ def lay_out(
     if len(keying.columns) >= 2**16:
         return None
     busy = np.concatenate([_busyness(tree) for tree in trees])
-    nodes = np.zeros(
-        (outcomes + len(trees) + 2 * len(chunks) + 2 * (chunks - 1).sum(), 2), np.uint32
-    )
+    nodes = np.zeros((outcomes + len(trees) + 2 * chunks.sum(), 2), np.uint32)
     nodes[:outcomes, 0], nodes[:outcomes, 1] = TOP << 16, np.arange(outcomes)
-    moves = np.empty((chunks[busy >= _BUSY].sum(), 4), np.uint16)
-    exits, table = (
-        np.empty(len(moves) + len(trees), np.uint32),
-        np.zeros((len(trees) + 1, 4), np.int32),
-    )
+    moves = np.empty((chunks[busy >= _BUSY].sum(), 4), np.uint32)
+    exits = np.zeros(len(moves) + len(trees), np.uint32)
+    table = np.zeros((len(trees) + 1, 4), np.int32)
     _emit(splits, columns, limits, chunks, busy, outcomes, nodes, moves, exits, table)
-    numeric = int((keying.columns[:, 2] >= 0).sum())
-    return Ranked(*keying, nodes.view(np.uint16).ravel(), moves, exits, table, outcomes, numeric)
+    moves[:, 1:] *= TWIN
+    numeric = int((keying.columns[:, 1] >= 0).sum())
+    walked = nodes.view(np.uint16).ravel(), moves.ravel(), exits, table
+    return Ranked(*keying, *walked, outcomes, numeric)
+
+
+def meanings(ranked: Ranked) -> Array:
+    """The outcome for which each number that the walk can report stands."""
+    ends = np.where(ranked.exits < ranked.outcomes, ranked.exits, 0)
+    return np.append(np.arange(ranked.outcomes), ends)
 
 
 def _busyness(tree: Tree) -> Floats:

@@ -1,15 +1,17 @@
 """From the outcomes that rows reached, trees x rows, to scores and to breakdowns.
 
 An outcome is what a leaf adds to the scores. Most add an `amount` to one score, their `slot`. The
-rest have a slot below zero, and add the row `~slot` of `vectors`.
+rest have a slot below zero, and add the row `~slot` of `vectors`. In a *dense* table every outcome
+is the vector of its own number, padded to whole quads.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from hedgerow.arrays import Array, Floats, Ints
-from hedgerow.engine.jit import kernel
+from hedgerow.engine.jit import bare, helper, kernel
+from hedgerow.engine.kernels.vectors import QUAD, aligned, load, plus, store
 
 _TILE = 64  # rows whose scores stay in the first cache while every tree adds to them
 
@@ -19,10 +21,32 @@ class Outcomes(NamedTuple):
     slots: Ints
     vectors: Floats
 
+    def arranged(self, order: Array) -> Self:
+        """The given outcomes, in a dense table if many of them are vectors."""
+        amounts, slots = self.amounts[order], self.slots[order]
+        if np.mean(slots < 0) < 1 / 4:
+            return type(self)(amounts, slots, self.vectors)
+        width, single = self.vectors.shape[1], slots >= 0
+        dense = np.zeros((len(order), -(-width // QUAD) * QUAD))
+        dense[single, slots[single]] = amounts[single]
+        dense[~single, :width] = self.vectors[~slots[~single]]
+        return type(self)(amounts, ~np.arange(len(order), dtype=np.int32), aligned(dense))
+
 
 @kernel
-def add_amounts(reached: Array, amounts: Floats, scores: Floats) -> None:
-    """Add up one score, from four trees at a time."""
+def add_outcomes(
+    reached: Array, amounts: Floats, slots: Ints, vectors: Floats, scores: Floats
+) -> None:
+    if scores.shape[1] == 1:
+        _add_amounts(reached, amounts, scores)
+    elif len(vectors) == len(amounts) and vectors.shape[1] % QUAD == 0:
+        _add_dense(reached, vectors, scores)
+    else:
+        _add_sparse(reached, amounts, slots, vectors, scores)
+
+
+@bare
+def _add_amounts(reached: Array, amounts: Floats, scores: Floats) -> None:
     trees, rows = reached.shape
     for tree in range(trees % 4):
         for row in range(rows):
@@ -34,8 +58,29 @@ def add_amounts(reached: Array, amounts: Floats, scores: Floats) -> None:
             scores[row, 0] += first + second
 
 
-@kernel
-def add_outcomes(
+@helper
+def _add_dense(reached: Array, vectors: Floats, scores: Floats) -> None:
+    (trees, rows), size = reached.shape, vectors.shape[1]
+    sums = np.zeros((rows, size))
+    for tree in range(trees % 4):
+        for row in range(rows):
+            for k in range(size):
+                sums[row, k] += vectors[reached[tree, row], k]
+    for tree in range(trees % 4, trees, 4):
+        for row in range(rows):
+            a, b = reached[tree, row] * size, reached[tree + 1, row] * size
+            c, d = reached[tree + 2, row] * size, reached[tree + 3, row] * size
+            for k in range(0, size, QUAD):
+                first = plus(load(vectors, a + k), load(vectors, b + k))
+                second = plus(load(vectors, c + k), load(vectors, d + k))
+                store(sums, row * size + k, plus(load(sums, row * size + k), plus(first, second)))
+    for row in range(rows):
+        for k in range(scores.shape[1]):
+            scores[row, k] += sums[row, k]
+
+
+@bare
+def _add_sparse(
     reached: Array, amounts: Floats, slots: Ints, vectors: Floats, scores: Floats
 ) -> None:
     trees, rows = reached.shape
@@ -69,10 +114,8 @@ def list_outcomes(
         if width == 1:
             for tree in range(trees):
                 outcome, member = reached[tree, row], members[tree]
-                contributions[row, member, 0], votes[row, member] = (
-                    amounts[outcome],
-                    answers[outcome],
-                )
+                contributions[row, member, 0] = amounts[outcome]
+                votes[row, member] = answers[outcome]
             continue
         for tree in range(trees):
             outcome, member = reached[tree, row], members[tree]

@@ -3,6 +3,7 @@
 A tree's *crown* is its busiest splits, or all of a small tree. A tile of rows goes through every
 split of the crown at once, in vector registers: each row has a place, and a *move* sends those at
 one place whose key is above a limit to another. Each place is an exit into the rest of the tree.
+Where a crown is the whole tree no exit is looked up: exit i is reported as outcome `outcomes + i`.
 
 The rest is 8-byte *nodes* with siblings adjacent, so a step is `child + (key > limit)`. Many rows
 (or for few rows, many trees) step together so that their loads overlap, and those that have
@@ -22,16 +23,17 @@ from hedgerow.engine.kernels import vectors
 from hedgerow.engine.kernels.keys import make_keys
 from hedgerow.engine.kernels.vectors import LANES
 
-_FEWEST_FOR_CROWNS = 16  # rows
+_FEWEST_FOR_CROWNS = 8  # rows
 _IN_FLIGHT = 1024  # pairs of a row and a tree
+_ALL = 1 << 16  # columns. As a constant, it compiles the test for categories away.
 
 
 class Ranked(NamedTuple):
-    cuts: Floats
+    lines: Floats
     sources: Ints
     columns: Ints
     nodes: Array  # uint16 x 4: column, limit, and two for the child
-    moves: Array  # uint16 x 4: column, limit, from, to
+    moves: Array  # uint32 x 4: column, then as twins limit, from and to
     exits: Array  # the node at each place
     trees: Ints  # (root, first move, first exit, whether it has more than a crown), and an end
     outcomes: int
@@ -40,7 +42,7 @@ class Ranked(NamedTuple):
 
 @kernel
 def walk_ranked(
-    cuts: Floats,
+    lines: Floats,
     sources: Ints,
     columns: Ints,
     nodes: Array,
@@ -50,44 +52,40 @@ def walk_ranked(
     outcomes: int,
     numeric: int,
     x: Floats,
-    reached: Array,
-) -> None:
-    """Fill `reached`, trees x rows, with outcomes. The first arguments are a `Ranked`."""
-    keys = make_keys(cuts, sources, columns, x)
-    rows, tile_size, flat = len(x), len(columns) * LANES, reached.reshape(-1)
-    children = nodes.view(np.uint32)
-    places, items, count = np.empty(LANES, np.uint16), np.empty(_IN_FLIGHT + rows, np.uint64), 0
-    for tree in range(len(reached)):
-        root, first_move, first_exit, deep = (
-            trees[tree, 0],
-            trees[tree, 1],
-            trees[tree, 2],
-            trees[tree, 3],
-        )
-        for first in range(0, rows, LANES):
-            tile, slot, size = (
-                first // LANES * tile_size,
-                tree * rows + first,
-                min(LANES, rows - first),
-            )
-            if rows < _FEWEST_FOR_CROWNS:
-                deep = True
-                for lane in range(size):
-                    flat[np.uintp(slot + lane)] = root
-            else:
-                _cross_crown(keys, tile, moves, first_move, trees[tree + 1, 1], numeric, places)
-                for lane in range(size):
-                    flat[np.uintp(slot + lane)] = exits[np.uintp(first_exit + places[lane])]
-            if deep:
-                for lane in range(size):
-                    items[np.uintp(count + lane)] = (slot + lane) << 32 | tile + lane
-                count += size
-        if count >= _IN_FLIGHT or tree == len(reached) - 1:
-            while count:
-                if numeric == len(columns):
-                    count = _advance(nodes, children, keys, flat, items, count, outcomes, 1 << 16)
+) -> Array:
+    """The outcomes reached, trees x rows. The first arguments are a `Ranked`."""
+    keys = make_keys(lines, sources, columns, x)
+    rows, last, tile_size = len(x), len(trees) - 2, len(columns) * LANES
+    reached, children = np.empty((last + 1) * rows, np.uint32), nodes.view(np.uint32)
+    places = np.empty(LANES, np.uint16)
+    items, count = np.empty(_IN_FLIGHT + rows, np.uint64), 0  # a slot of `reached`, a row of `keys`
+    for tree in range(last + 1):
+        if rows < _FEWEST_FOR_CROWNS:
+            for row in range(rows):
+                reached[np.uintp(tree * rows + row)] = trees[tree, 0]
+                items[np.uintp(count + row)] = (tree * rows + row) << 32 | row
+            count += rows
+        else:
+            first_exit, deep = trees[tree, 2], trees[tree, 3]
+            for first in range(0, rows, LANES):
+                tile, slot = first // LANES * tile_size, tree * rows + first
+                size = min(LANES, rows - first)
+                _cross_crown(keys, tile, moves, trees[tree, 1], trees[tree + 1, 1], numeric, places)
+                if deep:
+                    for lane in range(size):
+                        reached[np.uintp(slot + lane)] = exits[np.uintp(first_exit + places[lane])]
+                    for lane in range(size):
+                        items[np.uintp(count + lane)] = (slot + lane) << 32 | tile + lane
+                    count += size
                 else:
-                    count = _advance(nodes, children, keys, flat, items, count, outcomes, numeric)
+                    for lane in range(size):
+                        reached[np.uintp(slot + lane)] = outcomes + first_exit + places[lane]
+        while count and (count >= _IN_FLIGHT or tree == last):
+            if numeric == len(columns):
+                count = _advance(nodes, children, keys, reached, items, count, outcomes, _ALL)
+            else:
+                count = _advance(nodes, children, keys, reached, items, count, outcomes, numeric)
+    return reached.reshape(last + 1, rows)
 
 
 @bare
@@ -95,12 +93,12 @@ def _cross_crown(
     keys: Array, tile: int, moves: Array, start: int, stop: int, numeric: int, out: Array
 ) -> None:
     places = vectors.zeros()
-    for at in range(np.uintp(start), np.uintp(stop)):
-        column, limit = moves[at, 0], moves[at, 1]
+    for at in range(np.uintp(4 * start), np.uintp(4 * stop), np.uintp(4)):
+        column, limit = moves[at], moves[at + np.uintp(1)]
         key = vectors.load(keys, tile + column * LANES)
         if column >= numeric:
             key = vectors.either(key, limit)
-        places = vectors.move(places, key, limit, moves[at, 2], moves[at, 3])
+        places = vectors.move(places, key, limit, moves[at + np.uintp(2)], moves[at + np.uintp(3)])
     vectors.store(out, 0, places)
 
 
@@ -114,7 +112,7 @@ def _advance(
     count: int,
     outcomes: int,
     numeric: int,
-) -> int:
+) -> np.intp:
     """Take each item a few steps on, keep those that have not finished, and count them."""
     kept = np.uintp(0)
     for at in range(count):
@@ -122,10 +120,11 @@ def _advance(
         slot, row = item >> np.uintp(32), np.uint32(item)
         node = np.uintp(reached[slot])
         for _ in range(3):
-            column, limit = nodes[np.uintp(4 * node)], nodes[np.uintp(4 * node + 1)]
+            column, limit = nodes[np.uintp(4) * node], nodes[np.uintp(4) * node + np.uintp(1)]
             key = keys[np.uintp(row + column * LANES)]
             key |= limit * (column >= numeric)
-            node = children[np.uintp(2 * node + 1)] + np.uintp(key > limit)
+            node = children[np.uintp(2) * node + np.uintp(1)] + np.uintp(key > limit)
+        vectors.prefetch(nodes, np.uintp(4) * node)
         reached[slot], items[kept] = node, item
-        kept += np.uintp(node >= outcomes)
-    return int(kept)
+        kept += np.uintp(node >= np.uintp(outcomes))
+    return np.intp(kept)

@@ -5,12 +5,27 @@ The types are LLVM's own, so they become AVX2, NEON or SSE code as the processor
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.core.datamodel.models import PrimitiveModel
 from numba.extending import intrinsic, register_model
 
+from hedgerow.arrays import Floats
+
 LANES = 64  # rows in a tile
+LINE, QUAD = 8, 4  # float64 values
+TWIN = 0x10001  # A 16-bit value times this is two of it, which fill a vector in one instruction.
+
+_INDEX = ir.IntType(32)
+
+
+def aligned(values: Floats) -> Floats:
+    """A copy that starts on a cache line."""
+    room = np.empty(values.size + LINE)
+    start = -room.ctypes.data // room.itemsize % LINE
+    room[start : start + values.size] = values.ravel()
+    return room[start : start + values.size].reshape(values.shape)
 
 
 class _Vector(types.Type):
@@ -26,7 +41,7 @@ class _VectorModel(PrimitiveModel):
         super().__init__(manager, kind, vector)  # type: ignore[no-untyped-call]
 
 
-_KEYS, _QUAD = _Vector(types.uint16, LANES), _Vector(types.float64, 4)
+_KEYS, _QUAD = _Vector(types.uint16, LANES), _Vector(types.float64, QUAD)
 _VECTOR_OF = {types.uint16: _KEYS, types.float64: _QUAD}
 
 
@@ -36,10 +51,38 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
     return builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    index = ir.IntType(32)
-    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, index(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(index, LANES)(None))
+def _splat(builder: Any, value: Any, count: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, count)(None))
+
+
+def _spread(builder: Any, twin: Any) -> Any:
+    return builder.bitcast(_splat(builder, twin, LANES // 2), ir.VectorType(ir.IntType(16), LANES))
+
+
+def _prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Start to fetch `array.flat[at]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[_INDEX] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        builder.call(function, [address, *map(_INDEX, (0, 3, 1))])  # to read, to keep, as data
+
+    return types.void(array, types.uintp), generate
+
+
+def _count_below(typing: Any, lines: Any, line: Any, value: Any) -> Any:
+    """`(lines[line] < value).sum()`"""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(lines)(context, builder, arguments[0]).data
+        whole = builder.bitcast(data, ir.VectorType(ir.DoubleType(), LINE).as_pointer())
+        cuts = builder.load(builder.gep(whole, [arguments[1]]), align=8)
+        below = builder.fcmp_ordered("<", cuts, _splat(builder, arguments[2], LINE))
+        return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(LINE)), _INDEX))
+
+    return types.uint32(lines, types.intp, types.float64), generate
 
 
 def _load(typing: Any, array: Any, at: Any) -> Any:
@@ -65,27 +108,25 @@ def _zeros(typing: Any) -> Any:
 
 
 def _either(typing: Any, keys: Any, bits: Any) -> Any:
-    """`keys | bits`"""
+    """`keys | bits`, given a twin."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.or_(arguments[0], _splat(builder, arguments[1]))
+        return builder.or_(arguments[0], _spread(builder, arguments[1]))
 
-    return _KEYS(_KEYS, types.uint16), generate
+    return _KEYS(_KEYS, types.uint32), generate
 
 
 def _move(typing: Any, places: Any, keys: Any, limit: Any, source: Any, target: Any) -> Any:
-    """`where((places == source) & (keys > limit), target, places)`, for values of 15 bits."""
+    """`where((places == source) & (keys > limit), target, places)`, given twins of 15 bits."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         places, keys, *scalars = arguments
-        limit, source, target = (_splat(builder, scalar) for scalar in scalars)
-        here, above = (
-            builder.icmp_signed("==", places, source),
-            builder.icmp_signed(">", keys, limit),
-        )
+        limit, source, target = (_spread(builder, scalar) for scalar in scalars)
+        here = builder.icmp_signed("==", places, source)
+        above = builder.icmp_signed(">", keys, limit)
         return builder.select(builder.and_(here, above), target, places)
 
-    return _KEYS(_KEYS, _KEYS, types.uint16, types.uint16, types.uint16), generate
+    return _KEYS(_KEYS, _KEYS, types.uint32, types.uint32, types.uint32), generate
 
 
 def _times(typing: Any, first: Any, second: Any) -> Any:
@@ -98,12 +139,12 @@ def _plus(typing: Any, first: Any, second: Any) -> Any:
 
 def _total(typing: Any, quad: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        a, b, c, d = (builder.extract_element(arguments[0], ir.IntType(32)(at)) for at in range(4))
+        a, b, c, d = (builder.extract_element(arguments[0], _INDEX(at)) for at in range(QUAD))
         return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
 
     return types.float64(_QUAD), generate
 
 
-load, store = map(intrinsic, (_load, _store))
+load, store, prefetch, count_below = map(intrinsic, (_load, _store, _prefetch, _count_below))
 zeros, either, move = map(intrinsic, (_zeros, _either, _move))
 times, plus, total = map(intrinsic, (_times, _plus, _total))

@@ -97,8 +97,9 @@ def goes_right(splits: Splits, split: np.uintp, x: Floats, row: int) -> bool:
 
 
 @kernel
-def walk(splits: Splits, x: Floats, rows: Array, reached: Array) -> None:
-    """Fill `reached`, trees x rows, with the outcome of each of the given rows of `x`."""
+def walk(splits: Splits, x: Floats, rows: Array) -> Array:
+    """The outcomes that the given rows of `x` reach, trees x rows."""
+    reached = np.empty((len(splits.roots), len(rows)), np.uint32)
     active, steps = np.empty(_BLOCK, np.uintp), np.empty(_BLOCK, np.int32)
     for tree, root in enumerate(splits.roots):
         for start in range(0, len(rows), _BLOCK):
@@ -113,4 +114,5 @@ def walk(splits: Splits, x: Floats, rows: Array, reached: Array) -> None:
                     step = splits.children[split, np.uintp(right)]
                     active[kept], steps[kept], reached[tree, slot] = slot, step, ~step
                     kept += np.uintp(step >= 0)
-                count = int(kept)
+                count = np.intp(kept)  # type: ignore[assignment]
+    return reached

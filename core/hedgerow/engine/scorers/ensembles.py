@@ -17,8 +17,8 @@ class VoteScorer(Scorer):
         super().__init__(vote.link, schema)
         self._gate = vote.gate and LinearScorer(vote.gate, schema)
         self._panel = Panel(vote.members, schema, make, vote.weights, vote.bias)
-        self._weights, self._bias = vote.weights, self._panel.rounded(vote.bias)
-        self._biased = bool(self._bias.any())
+        self._weights, self.bias = vote.weights, self._panel.rounded(vote.bias)
+        self.grove = None if self._gate else self._panel.whole_grove
         self.cost = self._panel.cost
         if vote.link.kind == "shares" and not self._gate:
             # Rounded weights sum to nearly 1. Dividing by their true sum makes 30 of 100 just 0.3.
@@ -27,29 +27,27 @@ class VoteScorer(Scorer):
     def scores(self, x: Floats) -> Floats:
         if self._gate:
             return self._poll(x, None)[0]
-        scores = np.zeros((len(x), self.width))
+        scores = self.bias[None].repeat(len(x), axis=0)
         self._panel.add(x, scores)
-        if self._biased:
-            scores += self._bias
         return scores
 
     def break_down(self, x: Floats, ask: Ask) -> tuple[Floats, Breakdown]:
         scores, weights, (contributions, votes, nested) = self._poll(x, ask)
-        names, bias = self._panel.names, self._bias.copy()
+        names, bias = self._panel.names, self.bias.copy()
         breakdown = Breakdown(names, votes, weights, contributions, bias, nested)
         return self._finish(x, scores, breakdown, self._panel.scorers, ask)
 
     def _poll(self, x: Floats, ask: Ask | None) -> tuple[Floats, Floats, Poll]:
-        scores = np.zeros((len(x), self.width))
+        scores = self.bias[None].repeat(len(x), axis=0)
         poll = self._panel.poll(x, ask, None if self._gate else scores)
-        weights = np.broadcast_to(self._weights, poll.votes.shape)
+        weights = _for_each_row(self._weights, len(x))
         if self._gate and len(self._weights) > 1:
             shares = links.probabilities(self._gate.scores(x), self._gate.link)
             weights = weights * shares
             np.multiply(poll.contributions, shares[:, :, None], out=poll.contributions)
         if self._gate:
             add_up(poll.contributions, scores)
-        return scores + self._bias, weights, poll
+        return scores, weights, poll
 
 
 class MedianScorer(Scorer):
@@ -66,7 +64,7 @@ class MedianScorer(Scorer):
         readings, votes, nested = self._panel.poll(x, ask)
         middle, contributions = self._middle(readings), np.zeros_like(readings)
         contributions[middle] = scores = readings[middle]
-        weights = np.broadcast_to(self._weights, votes.shape)
+        weights = _for_each_row(self._weights, len(x))
         breakdown = Breakdown(self._panel.names, votes, weights, contributions, np.zeros(1), nested)
         return self._finish(x, scores, breakdown, self._panel.scorers, ask)
 
@@ -142,12 +140,18 @@ class CascadeScorer(Scorer):
         rows = np.arange(len(x))
         for at, stage in enumerate(self._stages):
             own = consult(stage, self._names[at], x, ask, nested, rows)
-            scores[rows], deciders[rows] = links.read(own, stage.link, "probabilities"), at
+            shares, classes = links.classify(own, stage.link)
+            scores[rows] = own if stage.link.kind == "shares" else links.coded(shares)
+            deciders[rows] = at
             if votes is not None:
                 votes[rows, at] = stage.votes(own)
-            shares, classes = links.classify(own, stage.link)
             unsure = np.flatnonzero(shares[np.arange(len(x)), classes] < self._thresholds[at])
             if ask is None and not len(unsure):
                 break
             x, rows = x.take(unsure, axis=0), rows[unsure]
         return scores, deciders
+
+
+def _for_each_row(weights: Floats, rows: int) -> Floats:
+    """Rows x weights. A view takes no memory, but for one row a copy is quicker to make."""
+    return weights[None].copy() if rows == 1 else np.broadcast_to(weights, (rows, len(weights)))

@@ -8,8 +8,8 @@ import numpy as np
 
 from hedgerow.arrays import Array, Floats
 from hedgerow.engine import links
-from hedgerow.engine.kernels.layout import lay_out
-from hedgerow.engine.kernels.outcomes import Outcomes, add_amounts, add_outcomes, list_outcomes
+from hedgerow.engine.kernels.layout import lay_out, meanings
+from hedgerow.engine.kernels.outcomes import Outcomes, add_outcomes, list_outcomes
 from hedgerow.engine.kernels.ranked import walk_ranked
 from hedgerow.engine.kernels.vectors import LANES
 from hedgerow.engine.kernels.walk import Splits, gather, walk
@@ -35,18 +35,22 @@ class Grove:
 
     def __init__(self, seats: Sequence[Seat], bias: Floats | None) -> None:
         schema, trees = seats[0].scorer.schema, [seat.scorer.tree for seat in seats]
-        (amounts, slots, vectors), self._answers, bound, splits = tabulate(seats)
+        (amounts, slots, vectors), answers, bound, splits = tabulate(seats)
         self._step = None if bias is None else _grid(bound + np.abs(bias).max())
-        self._outcomes = Outcomes(self.rounded(amounts), slots, self.rounded(vectors))
         self._members = np.array([seat.member for seat in seats], np.uint32)
-        self._ranked = lay_out(trees, splits, schema.features, len(amounts))
-        self._splits = None if self._ranked else splits
+        self.ranked = lay_out(trees, splits, schema.features, len(amounts))
+        self._splits = None if self.ranked else splits
+        order = meanings(self.ranked) if self.ranked else np.arange(len(amounts))
+        self.outcomes = Outcomes(self.rounded(amounts), slots, self.rounded(vectors)).arranged(
+            order
+        )
+        self._answers = answers[order]
 
         # Deep trees repay a large block, since each is fetched once for it. Else it should fit L2.
         steps = np.log2(1 + len(splits.kinds) / len(trees))
-        pairs = 2**21 if steps > 8 else 2**15
-        columns = len(self._ranked.columns) if self._ranked else 1
-        self._block = LANES * int(np.clip(min(pairs / len(trees), 2**22 / columns) / LANES, 2, 32))
+        pairs = 2**21 if steps > 8 else 2**17
+        columns = len(self.ranked.columns) if self.ranked else 1
+        self.block = LANES * int(np.clip(min(pairs / len(trees), 2**22 / columns) / LANES, 2, 32))
         self.cost = float(len(trees) * (1 + steps**2 / 8))
 
     def rounded(self, values: Floats) -> Floats:
@@ -54,25 +58,21 @@ class Grove:
 
     def tally(self, x: Floats, scores: Floats | None, each: tuple[Floats, Array] | None) -> None:
         """Add to `scores`, and fill in the trees' entries of `each`: contributions and votes."""
-        if len(x) > self._block:
-            for start in range(0, len(x), self._block):
-                rows = slice(start, start + self._block)
+        if len(x) > self.block:
+            for start in range(0, len(x), self.block):
+                rows = slice(start, start + self.block)
                 some = each and (each[0][rows], each[1][rows])
                 self.tally(x[rows], None if scores is None else scores[rows], some)
             return
-        reached = np.empty((len(self._members), len(x)), np.uint32)
-        if self._ranked:
-            walk_ranked(*self._ranked, x, reached)
-        elif self._splits:
-            walk(self._splits, x, np.arange(len(x)), reached)
-        if each:
-            list_outcomes(reached, *self._outcomes, self._answers, self._members, *each)
-        if scores is None:
-            return
-        if scores.shape[1] == 1:
-            add_amounts(reached, self._outcomes.amounts, scores)
+        if self._splits:
+            reached = walk(self._splits, x, np.arange(len(x)))
         else:
-            add_outcomes(reached, *self._outcomes, scores)
+            assert self.ranked is not None
+            reached = walk_ranked(*self.ranked, x)
+        if each:
+            list_outcomes(reached, *self.outcomes, self._answers, self._members, *each)
+        if scores is not None:
+            add_outcomes(reached, *self.outcomes, scores)
 
 
 def tabulate(seats: Sequence[Seat]) -> tuple[Outcomes, Array, float, Splits]:

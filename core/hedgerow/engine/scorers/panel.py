@@ -40,6 +40,7 @@ class Panel:
             else:
                 self._others.append((at, scorer, member.reads, weights[at]))
         self._grove = Grove(seats, bias) if seats else None
+        self.whole_grove = None if self._others else self._grove
         self.cost = sum(other[1].cost for other in self._others)
         self.cost += self._grove.cost if self._grove else 0
 

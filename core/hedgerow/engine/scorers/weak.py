@@ -36,9 +36,7 @@ class TreeScorer(Scorer):
     def leaves(self, x: Floats, rows: Array | None = None) -> Ints:
         """The leaf that each row, or each of the given rows, reaches."""
         rows = np.arange(len(x)) if rows is None else np.array(rows, np.intp)
-        reached = np.empty((1, len(rows)), np.uint32)
-        walk(self.splits, x, rows, reached)
-        return reached[0].view(np.int32)  # type: ignore[no-any-return]
+        return walk(self.splits, x, rows)[0].view(np.int32)  # type: ignore[no-any-return]
 
     def scores(self, x: Floats) -> Floats:
         scores, which = self._outcomes
@@ -51,7 +49,11 @@ class TreeScorer(Scorer):
         return self._finish(x, scores, breakdown, [self], ask)
 
     def rules(self, x: Floats) -> list[str]:
-        return Rules(self.tree, self.splits, self.schema.features).describe(x, self.leaves(x))
+        return self._rules.describe(x, self.leaves(x))
+
+    @cached_property
+    def _rules(self) -> Rules:
+        return Rules(self.tree, self.splits, self.schema.features)
 
 
 class LinearScorer(Scorer):
