@@ -1,4 +1,4 @@
-"""The tables that benchmarks use: public ones from the folder HEDGEROW_DATA, and a synthetic one."""
+"""The benchmarks' tables: public ones from the folder HEDGEROW_DATA, and a synthetic one."""
 
 import os
 from functools import cache

@@ -67,7 +67,7 @@ def race(
 ) -> dict[str, Figure]:
     """Seconds for a call, divided by `per`. Contenders take turns, so that noise hits all alike.
 
-    Each turn repeats its call for at least `turn` seconds. With `warm`, an untimed call comes first.
+    Each turn repeats its call for at least `turn` seconds. `warm` adds an untimed first call.
     """
     samples: dict[str, list[float]] = {name: [] for name in contenders}
     for call in contenders.values() if warm else ():

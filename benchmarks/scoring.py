@@ -1,7 +1,7 @@
 """Scoring on one core through `predict`, with float32 arrays. Times are for one row.
 
-The forests are scikit-learn's and the stumps LightGBM's. Hedgerow and ONNX Runtime get them tree for
-tree, and must give the same probabilities. oneDAL scores only what it has fitted, so its forest has
+The forests are scikit-learn's and the stumps LightGBM's. Hedgerow and ONNX Runtime get them tree
+for tree, and must give the same probabilities. oneDAL scores only its own fits, so its forest has
 the same options, and is checked for size and accuracy. Calls take their rows in turn from 10,000
 test rows, so that no cache holds one row's path. The synthetic table has 30,000 training rows and
 28 features.

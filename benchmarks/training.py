@@ -1,8 +1,8 @@
 """Each time is a whole `fit` of a public estimator, on one thread unless the row says otherwise.
 
-Options are the defaults, apart from the number of learners. Each contender's error on test rows is in
-the notes, and the suite stops if Hedgerow's is worse than a peer's by more than chance explains.
-scikit-learn's rounds and trees each cost the same, so where it would take minutes it fits fewer, and
+Options are the defaults, apart from the number of learners. Each contender's test error is in the
+notes, and the suite stops if Hedgerow's is worse than a peer's by more than chance explains.
+scikit-learn's rounds and trees each cost the same, so where it would be slow it fits fewer, and
 its time is scaled up; errors are then compared at that smaller number. Hedgerow always fits them
 all, and its AdaBoost also runs a rehearsal to calibrate its probabilities, which is in its time.
 On adult, Hedgerow takes the text columns as they are. scikit-learn's trees get them ready coded as

@@ -21,7 +21,7 @@ _SPELLINGS = {
 
 def columns_as_read(table: TrainingTable) -> RenderableType:
     examples, features = table.examples, as_table(table.examples.features)
-    rows = [
+    rows: list[tuple[str, ...]] = [
         (feature.name, feature.kind, *_contents(features.column(at), feature.spelling))
         for at, feature in enumerate(table.schema.features[:_SHOWN])
     ]

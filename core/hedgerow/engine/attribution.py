@@ -4,7 +4,7 @@ Shapley values are linear, so they pass exactly through whatever adds up its mem
 a parent reads anything else of an ensemble or a linear learner, no exact answer exists.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, reduce
 from typing import NamedTuple
 
@@ -96,7 +96,9 @@ def _child_shares(tree: Tree) -> Floats:
     """Splits x 2: the parts of each split's weight that went left and right, or halves of none."""
     pairs = tree.weights[1:].reshape(-1, 2)
     totals = pairs.sum(axis=1, keepdims=True)
-    return np.divide(pairs, totals, out=np.full_like(pairs, 0.5), where=totals > 0)
+    shares = np.full(pairs.shape, 0.5)
+    np.divide(pairs, totals, out=shares, where=totals > 0)
+    return shares
 
 
 def _mean(seat: Seat, shares: Floats) -> Floats:
@@ -107,7 +109,8 @@ def _mean(seat: Seat, shares: Floats) -> Floats:
         reach, parents = reach * reach[parents], parents[parents]
     scores, which = seat.scorer.outcomes()
     masses = np.bincount(which, reach[kinds == LEAF])
-    return seat.weight * (masses[:, None] * read(scores, seat.scorer.link, seat.reads)).sum(axis=0)
+    mean: Floats = (masses[:, None] * read(scores, seat.scorer.link, seat.reads)).sum(axis=0)
+    return seat.weight * mean
 
 
 def _linear(linear: Linear, schema: Schema) -> Attributor:
@@ -158,7 +161,8 @@ def _scaled(part: Attributor, weight: float) -> Attributor:
 
 def _mixed(part: Attributor, mix: Floats) -> Attributor:
     def times_mix(values: Floats) -> Floats:  # in a fixed order, which BLAS would not promise
-        return reduce(np.add, (values[..., k, None] * row for k, row in enumerate(mix)))
+        terms: Iterator[Floats] = (values[..., k, None] * row for k, row in enumerate(mix))
+        return reduce(np.add, terms)
 
     return Attributor(lambda x: times_mix(part.values(x)), times_mix(part.baseline), part.cost)
 

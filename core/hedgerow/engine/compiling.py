@@ -3,6 +3,8 @@
 pyproject.toml therefore bounds Numba's version, and tests/core/engine/test_jit.py checks each.
 """
 
+# mypy: allow-untyped-calls
+
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -13,7 +15,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from numba.core import caching, codegen, compiler
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 _SHARED_KERNELS = Path(__file__).with_name("kernels")
 
@@ -49,7 +51,11 @@ class _ChosenFolder(caching.UserProvidedCacheLocator):
 
 
 class _Locations(caching.CompileResultCacheImpl):
-    _locator_classes = (_ChosenFolder, caching.InTreeCacheLocator, caching.UserWideCacheLocator)
+    _locator_classes: Any = (
+        _ChosenFolder,
+        caching.InTreeCacheLocator,
+        caching.UserWideCacheLocator,
+    )
 
 
 class Cache(caching.FunctionCache):

@@ -1,6 +1,8 @@
 """The shortest way to a plain prediction, for a model that is one tree or one vote of trees."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,7 +25,8 @@ class Express:
         self._shares = len(scorer.schema.target.classes)
         self._cost, self._block = grove.cost, grove.block
         rule = links.rule(scorer.link, decision)
-        self._kernel = partial(answer, *grove.ranked, *grove.outcomes, bias, *rule)
+        fixed: tuple[Any, ...] = *grove.ranked, *grove.outcomes, bias, *rule
+        self._kernel: Callable[..., bool] = partial(cast(Any, answer), *fixed)
 
     def predict(self, matrix: Array, most_threads: int | None) -> Prediction | None:
         """None if the rows must be refused."""
@@ -31,11 +34,11 @@ class Express:
         scores, shares = np.empty((rows, self._width)), np.empty((rows, self._shares))
         indices = np.empty(rows, np.int32)
         if rows < 8:
-            sound = self._kernel(np.array(matrix, np.float64, order="C"), scores, shares, indices)
+            sound = self._kernel(matrix.astype(np.float64, "C"), scores, shares, indices)
         else:
 
             def fill(span: slice) -> bool:
-                x = np.array(matrix[span], np.float64, order="C")
+                x = matrix[span].astype(np.float64, "C")
                 return self._kernel(x, scores[span], shares[span], indices[span])
 
             sound = all(threads.in_spans(fill, rows, self._cost, self._block, most_threads))

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba import extending
 from numba.core import event
 
 from hedgerow.engine.compiling import Cache, HelperCompiler
@@ -16,7 +17,7 @@ from hedgerow.engine.compiling import Cache, HelperCompiler
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _COMMON: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINED = _COMMON | {
+_INLINED: dict[str, Any] = _COMMON | {
     "no_cpython_wrapper": True,
     "forceinline": True,
     "pipeline_class": HelperCompiler,
@@ -38,7 +39,12 @@ def helper(function: _Function) -> _Function:
 
 def bare(function: _Function) -> _Function:
     """A helper that neither makes nor returns an array, and so need not count references."""
-    return cast(_Function, numba.njit(_nrt=False, **_INLINED)(function))
+    return cast(_Function, numba.njit(**_INLINED | {"_nrt": False})(function))
+
+
+def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Define an operation in LLVM's terms. It is called without its first parameter."""
+    return cast(Callable[..., Any], extending.intrinsic(definition))
 
 
 class _Notice(event.Listener):

@@ -22,6 +22,7 @@ from hedgerow.prediction import Attributions, Prediction
 from hedgerow.rows import Encoded, Encoder, Rows
 
 _COPYING = 1  # nanoseconds a byte, into fresh memory
+_WHOLE = int, np.integer
 _SPAN_ROWS = 4096
 _SPAN_BYTES = 2**23  # of the whole breakdown from which a span's top is cut
 
@@ -95,9 +96,9 @@ class Predictor:
     def warm(self) -> None:
         """Run every kernel that this model can need, so that no later call waits for one."""
         rows = Encoded(np.zeros((2, len(self.model.schema.features))))
-        for options in {}, {"top": 1, "rules": True}:
+        for top in None, 1:
             with suppress(InputError):  # These rows overflow.
-                self.score(rows, **options)
+                self.score(rows, top=top, rules=bool(top))
         warm_attribution()
 
     def answer_bytes(
@@ -164,5 +165,5 @@ class Predictor:
 
 
 def _require_count(name: str, value: object) -> None:
-    if not isinstance(value, int | np.integer) or value < 1:
+    if not isinstance(value, _WHOLE) or value < 1:
         raise InputError(f"{name} must be a whole number from 1 up, not {value!r}")

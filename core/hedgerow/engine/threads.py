@@ -9,11 +9,12 @@ from math import ceil
 from pathlib import Path
 from typing import TypeVar
 
+from hedgerow.engine.kernels.keys import LANES
+
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 
 _WORTH_A_THREAD = 150_000  # nanoseconds of work
-_TILE = 64  # The kernels take rows in tiles, so spans are whole ones.
 _CGROUP = Path("/sys/fs/cgroup")
 _QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
 
@@ -33,12 +34,12 @@ def available(cgroup: Path = _CGROUP) -> int:
 def in_spans(
     work: Callable[[slice], _Result], rows: int, cost: float, longest: int, threads: int | None
 ) -> list[_Result]:
-    """Work through equal spans of rows, which cost so many nanoseconds each, on threads that pay."""
+    """Work through equal spans of rows, on as many threads as pay. `cost` is a row's, in ns."""
     threads = max(1, min(threads or available(), int(rows * cost // _WORTH_A_THREAD)))
     if threads == 1 and rows <= longest:
         return [work(slice(0, rows))]
     size = ceil(rows / (threads * ceil(rows / (threads * longest))))
-    size = min(longest, ceil(size / _TILE) * _TILE) if size > _TILE else size
+    size = min(longest, ceil(size / LANES) * LANES) if size > LANES else size
     return _share(work, [slice(start, start + size) for start in range(0, rows, size)], threads)
 
 

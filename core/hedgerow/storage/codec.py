@@ -72,6 +72,7 @@ def decode(value: Any, hint: Any, where: str, depth: int = 0) -> Any:
 
 
 def _choose(value: Any, options: tuple[type, ...], where: str) -> type:
+    chosen: type | None
     if isinstance(value, dict):
         chosen = _LEARNERS.get(str(value.get("type")))
     else:

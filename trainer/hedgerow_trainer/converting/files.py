@@ -16,6 +16,8 @@ from hedgerow_trainer.converting.sources.xgboost import XGBoostBooster
 _PICKLE = re.compile(
     rb"\x80[\x02-\x05]|c[\w.]+\n\w+\n|\x78[\x01\x5e\x9c\xda]|\x1f\x8b|BZh|\xfd7zXZ|]\0\0|\x04\"M"
 )
+# XGBoost's version comes last. Its reader runs past the end of a file that has none, and may crash.
+_UBJSON_END = re.compile(rb"\x07version\[#L\0{7}\x03.{6,27}\}\Z", re.DOTALL)
 
 
 def load_source(path: str | PathLike[str], trust_pickle: bool = False) -> Any:
@@ -56,6 +58,8 @@ def _lightgbm(path: str | PathLike[str], content: bytes) -> Any:
 
 def _xgboost(path: str | PathLike[str], content: bytes) -> Any:
     xgboost = library("xgboost")
+    if content.startswith(b"{L") and not _UBJSON_END.search(content[-40:]):
+        raise InputError(f"{path} is an XGBoost model that is cut short")
     try:
         booster = xgboost.Booster(model_file=bytearray(content))
     except ValueError:

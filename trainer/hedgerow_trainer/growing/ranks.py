@@ -48,11 +48,11 @@ class Ranks:
     @cached_property
     def floats(self) -> Floats:
         """The matrix as the engine reads it, for half-spaces."""
-        return np.require(self.x, np.float64, "CAWE")
+        return np.require(self.x, np.float64, ["C", "A", "W", "E"])
 
 
 def _transposed(x: Array, dtype: type) -> Array:
-    columns = np.empty(x.shape[::-1], dtype)
+    columns: Array = np.empty(x.shape[::-1], dtype)
     for start in range(0, len(x), _BLOCK):
         columns[:, start : start + _BLOCK] = x[start : start + _BLOCK].T
     return columns

@@ -20,7 +20,7 @@ def has_infinity(values: Floats) -> bool:
 def is_finite(values: Floats) -> bool:
     finite = True
     for value in values.flat:
-        finite &= abs(value) < np.inf
+        finite &= bool(abs(value) < np.inf)
     return finite
 
 

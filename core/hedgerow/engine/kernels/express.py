@@ -31,7 +31,7 @@ def answer(
     shares: Floats,
     indices: Ints,
 ) -> bool:
-    """Takes a `Ranked`, `Outcomes`, a bias and a `Rule`. False if a value or a score is infinite."""
+    """Takes a `Ranked`, `Outcomes`, a bias and a `Rule`. False if it meets an infinity."""
     reached = walk_ranked(lines, sources, columns, nodes, moves, exits, trees, outcomes, numeric, x)
     for row in range(len(x)):
         for k in range(len(bias)):

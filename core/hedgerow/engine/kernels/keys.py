@@ -20,17 +20,19 @@ import numpy as np
 
 from hedgerow.arrays import Array, Floats, Ints
 from hedgerow.engine.jit import kernel
-from hedgerow.engine.kernels import vectors
-from hedgerow.engine.kernels.vectors import LANES, LINE
+from hedgerow.engine.kernels.vectors import LINE, accessors, aligned, count_true
 from hedgerow.engine.kernels.walk import Splits
 from hedgerow.model import Feature
 from hedgerow.model.tree import CATEGORIES, MISSING_RIGHT
 
+LANES = 128  # rows in a tile
 TOP = 2**15 - 1
 SLOTS = 15
 
 _BASE = LINE + 1
 _SEARCHES = 256  # that advance together, so that their loads overlap
+
+_load_line, _ = accessors(LINE, step=LINE)
 
 
 class Keying(NamedTuple):
@@ -71,7 +73,7 @@ def plan_keys(splits: Splits, features: Sequence[Feature]) -> tuple[Keying, Arra
             slots = len(features[used[index]].vocabulary) + 2
             columns += [(first, -1) for first in range(0, slots, SLOTS)]
     sources[-1, 1] = len(columns)
-    keying = Keying(vectors.aligned(np.concatenate(lines)), sources, np.array(columns, np.int32))
+    keying = Keying(aligned(np.concatenate(lines)), sources, np.array(columns, np.int32))
     return keying, split_columns, limits
 
 
@@ -108,7 +110,7 @@ def make_keys(lines: Floats, sources: Ints, columns: Ints, x: Floats) -> Array:
                         break
                     for row in range(rows):
                         item = np.uintp(start + row)
-                        below = vectors.count_below(lines, line + ranks[item], values[item])
+                        below = count_true(_load_line(lines, line + ranks[item]) < values[item])
                         ranks[item] = ranks[item] * _BASE + below
 
             for source in range(low, high):

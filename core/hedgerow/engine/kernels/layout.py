@@ -7,8 +7,7 @@ import numpy as np
 from hedgerow.arrays import Array, Floats, Ints
 from hedgerow.engine.jit import bare, kernel
 from hedgerow.engine.kernels.keys import SLOTS, TOP, plan_keys
-from hedgerow.engine.kernels.ranked import Ranked
-from hedgerow.engine.kernels.vectors import TWIN
+from hedgerow.engine.kernels.ranked import TWIN, Ranked
 from hedgerow.engine.kernels.walk import Splits
 from hedgerow.model import Feature
 from hedgerow.model.tree import (
@@ -49,8 +48,8 @@ def lay_out(
     _emit(splits, columns, limits, chunks, busy, outcomes, nodes, moves, exits, table)
     moves[:, 1:] *= TWIN
     numeric = int((keying.columns[:, 1] >= 0).sum())
-    walked = nodes.view(np.uint16).ravel(), moves.ravel(), exits, table
-    return Ranked(*keying, *walked, outcomes, numeric)
+    halves = nodes.view(np.uint16).ravel()
+    return Ranked(*keying, halves, moves.ravel(), exits, table, outcomes, numeric)
 
 
 def meanings(ranked: Ranked) -> Array:
@@ -63,7 +62,8 @@ def _busyness(tree: Tree) -> Floats:
     """The share of the rows that reach each split. In a small tree all count as busy."""
     with np.errstate(all="ignore"):
         shares = tree.weights[tree.kinds != LEAF] / tree.weights[0]
-    return np.nan_to_num(shares) + (len(shares) <= _SMALL_TREE)
+    busy: Floats = np.nan_to_num(shares)
+    return busy + (len(shares) <= _SMALL_TREE)
 
 
 @kernel

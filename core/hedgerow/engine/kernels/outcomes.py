@@ -11,7 +11,10 @@ import numpy as np
 
 from hedgerow.arrays import Array, Floats, Ints
 from hedgerow.engine.jit import bare, helper, kernel
-from hedgerow.engine.kernels.vectors import QUAD, aligned, load, plus, store
+from hedgerow.engine.kernels.vectors import accessors, aligned
+
+QUAD = 4
+load, store = accessors(QUAD)
 
 _TILE = 64  # rows whose scores stay in the first cache while every tree adds to them
 
@@ -71,9 +74,9 @@ def _add_dense(reached: Array, vectors: Floats, scores: Floats) -> None:
             a, b = reached[tree, row] * size, reached[tree + 1, row] * size
             c, d = reached[tree + 2, row] * size, reached[tree + 3, row] * size
             for k in range(0, size, QUAD):
-                first = plus(load(vectors, a + k), load(vectors, b + k))
-                second = plus(load(vectors, c + k), load(vectors, d + k))
-                store(sums, row * size + k, plus(load(sums, row * size + k), plus(first, second)))
+                first = load(vectors, a + k) + load(vectors, b + k)
+                second = load(vectors, c + k) + load(vectors, d + k)
+                store(sums, row * size + k, load(sums, row * size + k) + (first + second))
     for row in range(rows):
         for k in range(scores.shape[1]):
             scores[row, k] += sums[row, k]

@@ -16,16 +16,22 @@ Limits: no half-spaces, no zero as missing, and vocabularies of a few columns. `
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint16
 
-from hedgerow.arrays import Array, Floats, Ints
+from hedgerow.arrays import Array, Floats, Ints, Whole
 from hedgerow.engine.jit import bare, kernel
-from hedgerow.engine.kernels import vectors
-from hedgerow.engine.kernels.keys import make_keys
-from hedgerow.engine.kernels.vectors import LANES
+from hedgerow.engine.kernels.keys import LANES, make_keys
+from hedgerow.engine.kernels.vectors import accessors, prefetch, spreader, where
 
-_FEWEST_FOR_CROWNS = 8  # rows
+TWIN = 0x10001  # A 16-bit value times this is two of it, which fill a vector in one instruction.
+
+_HIGH = np.uint64(32)
+_STEPS = 3  # between two checks of which items have finished
 _IN_FLIGHT = 1024  # pairs of a row and a tree
 _ALL = 1 << 16  # columns. As a constant, it compiles the test for categories away.
+
+_load, _store = accessors(LANES)
+_spread = spreader(LANES, uint16)
 
 
 class Ranked(NamedTuple):
@@ -56,11 +62,17 @@ def walk_ranked(
     """The outcomes reached, trees x rows. The first arguments are a `Ranked`."""
     keys = make_keys(lines, sources, columns, x)
     rows, last, tile_size = len(x), len(trees) - 2, len(columns) * LANES
-    reached, children = np.empty((last + 1) * rows, np.uint32), nodes.view(np.uint32)
+    reached, children = np.empty((last + 1) * rows + 1, np.uint32), nodes.view(np.uint32)
+    reached[-1] = 0  # for idle items, which have finished from the start
     places = np.empty(LANES, np.uint16)
-    items, count = np.empty(_IN_FLIGHT + rows, np.uint64), 0  # a slot of `reached`, a row of `keys`
+    items, count = (
+        np.empty(_IN_FLIGHT + rows + 3, np.uint64),
+        0,
+    )  # a slot of `reached`, a row of `keys`
     for tree in range(last + 1):
-        if rows < _FEWEST_FOR_CROWNS:
+        if rows == 1:
+            reached[tree], items[np.uintp(count)], count = trees[tree, 0], tree << 32, count + 1
+        elif rows < 8 + (trees[tree + 1, 1] - trees[tree, 1]) // 3:  # The crown would not pay.
             for row in range(rows):
                 reached[np.uintp(tree * rows + row)] = trees[tree, 0]
                 items[np.uintp(count + row)] = (tree * rows + row) << 32 | row
@@ -85,21 +97,22 @@ def walk_ranked(
                 count = _advance(nodes, children, keys, reached, items, count, outcomes, _ALL)
             else:
                 count = _advance(nodes, children, keys, reached, items, count, outcomes, numeric)
-    return reached.reshape(last + 1, rows)
+    return reached[:-1].reshape(last + 1, rows)
 
 
 @bare
 def _cross_crown(
     keys: Array, tile: int, moves: Array, start: int, stop: int, numeric: int, out: Array
 ) -> None:
-    places = vectors.zeros()
+    places = _spread(np.uint32(0))
     for at in range(np.uintp(4 * start), np.uintp(4 * stop), np.uintp(4)):
-        column, limit = moves[at], moves[at + np.uintp(1)]
-        key = vectors.load(keys, tile + column * LANES)
+        column, limit = moves[at], _spread(moves[at + np.uintp(1)])
+        source, target = _spread(moves[at + np.uintp(2)]), _spread(moves[at + np.uintp(3)])
+        key = _load(keys, tile + column * LANES)
         if column >= numeric:
-            key = vectors.either(key, limit)
-        places = vectors.move(places, key, limit, moves[at + np.uintp(2)], moves[at + np.uintp(3)])
-    vectors.store(out, 0, places)
+            key = key | limit
+        places = where((places == source) & (limit < key), target, places)
+    _store(out, 0, places)
 
 
 @bare
@@ -112,19 +125,32 @@ def _advance(
     count: int,
     outcomes: int,
     numeric: int,
-) -> np.intp:
-    """Take each item a few steps on, keep those that have not finished, and count them."""
-    kept = np.uintp(0)
-    for at in range(count):
-        item = items[at]
-        slot, row = item >> np.uintp(32), np.uint32(item)
-        node = np.uintp(reached[slot])
-        for _ in range(3):
-            column, limit = nodes[np.uintp(4) * node], nodes[np.uintp(4) * node + np.uintp(1)]
-            key = keys[np.uintp(row + column * LANES)]
-            key |= limit * (column >= numeric)
-            node = children[np.uintp(2) * node + np.uintp(1)] + np.uintp(key > limit)
-        vectors.prefetch(nodes, np.uintp(4) * node)
-        reached[slot], items[kept] = node, item
-        kept += np.uintp(node >= np.uintp(outcomes))
+) -> Whole:
+    """Take items a few steps on, four abreast. Keep the unfinished ones, and count them."""
+    kept, idle = np.uintp(0), len(reached) - 1 << 32
+    items[count] = items[count + 1] = items[count + 2] = idle
+    for at in range(np.uintp(0), np.uintp(count), np.uintp(4)):
+        a, b = items[at], items[at + np.uintp(1)]
+        c, d = items[at + np.uintp(2)], items[at + np.uintp(3)]
+        p, q = reached[a >> _HIGH], reached[b >> _HIGH]
+        r, s = reached[c >> _HIGH], reached[d >> _HIGH]
+        for _ in range(_STEPS):
+            p = _step(nodes, children, keys, numeric, p, a)
+            q = _step(nodes, children, keys, numeric, q, b)
+            r = _step(nodes, children, keys, numeric, r, c)
+            s = _step(nodes, children, keys, numeric, s, d)
+        for item, node in (a, p), (b, q), (c, r), (d, s):
+            prefetch(nodes, 4 * node)
+            reached[item >> _HIGH], items[kept] = node, item
+            kept += np.uintp(node >= outcomes)
     return np.intp(kept)
+
+
+@bare
+def _step(
+    nodes: Array, children: Array, keys: Array, numeric: int, node: Whole, item: Whole
+) -> Whole:
+    column, limit = nodes[np.uintp(4 * node)], nodes[np.uintp(4 * node + 1)]
+    key = keys[np.uintp(np.uint32(item) + column * LANES)]
+    key |= limit * (column >= numeric)
+    return np.uint32(children[np.uintp(2 * node + 1)] + (key > limit))

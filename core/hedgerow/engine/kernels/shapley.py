@@ -21,8 +21,7 @@ import numpy as np
 
 from hedgerow.arrays import Array, Floats
 from hedgerow.engine.jit import bare, kernel
-from hedgerow.engine.kernels.outcomes import Outcomes
-from hedgerow.engine.kernels.vectors import load, plus, store, times, total
+from hedgerow.engine.kernels.outcomes import QUAD, Outcomes, load, store
 from hedgerow.engine.kernels.walk import Splits, goes_right
 
 
@@ -116,8 +115,8 @@ def _multiply(path: Path, depth: np.uintp, right: Array, side: np.uintp, rows: i
     for row in range(rows):
         path.o[depth, row] = path.o[last, row] & (right[depth, row] == side)
         ratio, at = (path.o[last, row] + path.o[depth, row]) * count, depth * level + row * count
-        for q in range(0, count, 4):
-            product = times(load(path.products, at - level + q), load(path.ratios, ratio + q))
+        for q in range(0, count, QUAD):
+            product = load(path.products, at - level + q) * load(path.ratios, ratio + q)
             store(path.products, at + q, product)
 
 
@@ -134,11 +133,10 @@ def _pay(path: Path, depth: np.uintp, outcomes: Outcomes, outcome: np.uintp, out
         feature = path.features[level]
         for row in range(len(out)):
             credit, at = level * path.o[level, row] * count, (depth * path.o.shape[1] + row) * count
-            terms = times(load(path.credits, credit), load(path.products, at))
-            for q in range(4, count, 4):
-                more = times(load(path.credits, credit + q), load(path.products, at + q))
-                terms = plus(terms, more)
-            part = total(terms)
+            terms = load(path.credits, credit) * load(path.products, at)
+            for q in range(QUAD, count, QUAD):
+                terms = terms + load(path.credits, credit + q) * load(path.products, at + q)
+            part = (terms[0] + terms[2]) + (terms[1] + terms[3])
             if slot >= 0:
                 out[row, feature, np.uintp(slot)] += part * amount
             else:

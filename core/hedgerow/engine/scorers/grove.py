@@ -8,10 +8,10 @@ import numpy as np
 
 from hedgerow.arrays import Array, Floats
 from hedgerow.engine import links
+from hedgerow.engine.kernels.keys import LANES
 from hedgerow.engine.kernels.layout import lay_out, meanings
 from hedgerow.engine.kernels.outcomes import Outcomes, add_outcomes, list_outcomes
 from hedgerow.engine.kernels.ranked import walk_ranked
-from hedgerow.engine.kernels.vectors import LANES
 from hedgerow.engine.kernels.walk import Splits, gather, walk
 from hedgerow.engine.scorers.weak import TreeScorer
 from hedgerow.model import Reading
@@ -50,7 +50,7 @@ class Grove:
         steps = np.log2(1 + len(splits.kinds) / len(trees))
         pairs = 2**21 if steps > 8 else 2**17
         columns = len(self.ranked.columns) if self.ranked else 1
-        self.block = LANES * int(np.clip(min(pairs / len(trees), 2**22 / columns) / LANES, 2, 32))
+        self.block = LANES * int(np.clip(min(pairs / len(trees), 2**22 / columns) / LANES, 1, 16))
         self.cost = float(len(trees) * (1 + steps**2 / 8))
 
     def rounded(self, values: Floats) -> Floats:

@@ -8,10 +8,11 @@ so each of the heaviest classes gives one. A half-space orders rows by their pro
 
 import numpy as np
 
-from hedgerow.arrays import Array
+from hedgerow.arrays import Array, Whole
 from hedgerow.engine.jit import bare
+from hedgerow.engine.kernels.vectors import gather, prefetch
 from hedgerow_trainer.growing.kernels.half_spaces import fit_half_spaces, order_by_half_space
-from hedgerow_trainer.growing.kernels.lanes import LANES, gather, load, load_from, prefetch, store
+from hedgerow_trainer.growing.kernels.lanes import LANES, load, load_from, store
 from hedgerow_trainer.growing.kernels.sorting import sort_items
 from hedgerow_trainer.growing.kernels.tally import next_heaviest
 from hedgerow_trainer.growing.kernels.workspace import (
@@ -70,7 +71,7 @@ def plan(
 
 
 @bare
-def _plan_number(plans: Array, count: int, feature: int, gapped: bool) -> int:
+def _plan_number(plans: Array, count: int, feature: Whole, gapped: bool) -> int:
     plans[count, 0], plans[count, 1] = feature, RIGHT if gapped else UNTRIED
     plans[count + 1, 0], plans[count + 1, 1] = feature, LEFT
     return count + 1 + gapped
@@ -135,12 +136,12 @@ def _order_categories(
     keys, items, found = sums.keys[:, lane], sums.items, 0
     for layer in range(1 if tally.classes else 2):
         following, own = keys[0], sums.channels[layer, 0]
-        for place in range(tally.count):
+        for place in range(tally.size):
             category, column = following, np.uint32(own == channel if tally.classes else own)
             following, own = keys[place + 1], sums.channels[layer, place + 1]
             pulls[np.uint32(category), column] += sums.amounts[layer, place]
-    for at in range(min(tally.count, categories + 1)):
-        category = np.uint32(at if categories < tally.count else keys[at])
+    for at in range(min(tally.size, categories + 1)):
+        category = np.uint32(at if categories < tally.size else keys[at])
         down, up, weight = pulls[category, 0], pulls[category, 1], pulls[category, 2]
         whole = weight + (abs(up - down) if weight else up + down)
         if whole:
@@ -150,5 +151,5 @@ def _order_categories(
     sort_items(items, sums.spare, sums.digits, found, 31)
     for at in range(found):
         pulls[items[at] & 0xFFFFFFFF, 3] = at
-    for place in range(tally.count):
+    for place in range(tally.size):
         keys[place] = pulls[np.uint32(keys[place]), 3]

@@ -6,7 +6,8 @@ and the right side is the rest of the node.
 
 from hedgerow.arrays import Floats
 from hedgerow.engine.jit import bare
-from hedgerow_trainer.growing.kernels.lanes import Lanes, greater, lesser, load, log, spread, store
+from hedgerow.engine.kernels.vectors import Vector, greater, lesser, log
+from hedgerow_trainer.growing.kernels.lanes import load, spread, store
 from hedgerow_trainer.growing.kernels.workspace import Sums, Tally
 
 GINI, ENTROPY, ERROR, VARIANCE = range(4)
@@ -17,7 +18,7 @@ _TINY = 1e-100
 
 
 @bare
-def _fold(criterion: int, folded: Lanes, weight: Lanes) -> Lanes:
+def _fold(criterion: int, folded: Vector, weight: Vector) -> Vector:
     """Take one more class into account."""
     if criterion == GINI:
         return folded + weight * weight
@@ -27,7 +28,7 @@ def _fold(criterion: int, folded: Lanes, weight: Lanes) -> Lanes:
 
 
 @bare
-def _side(criterion: int, folded: Lanes, weight: Lanes) -> Lanes:
+def _side(criterion: int, folded: Vector, weight: Vector) -> Vector:
     if criterion == GINI:
         return weight - folded / (weight + _TINY)
     if criterion == ERROR:
@@ -36,7 +37,7 @@ def _side(criterion: int, folded: Lanes, weight: Lanes) -> Lanes:
 
 
 @bare
-def _of_classes(sums: Sums, tally: Tally, left: int, right: int, twist: int) -> Lanes:
+def _of_classes(sums: Sums, tally: Tally, left: int, right: int, twist: int) -> Vector:
     """Class 0 is read `twist` places further on than the others."""
     criterion = tally.criterion
     left_weight = right_weight = left_folded = right_folded = spread(0.0)
@@ -51,13 +52,13 @@ def _of_classes(sums: Sums, tally: Tally, left: int, right: int, twist: int) -> 
 
 
 @bare
-def _of_deviation(squared: Lanes, left_weight: Lanes, not_right_weight: Lanes) -> Lanes:
-    """Variance and Gini both fall by the squared deviation of the left side from the node's mean."""
+def _of_deviation(squared: Vector, left_weight: Vector, not_right_weight: Vector) -> Vector:
+    """Variance and Gini both fall by the left side's squared deviation from the node's mean."""
     return squared / (greater(left_weight, _TINY) * lesser(not_right_weight - 1.0, -ROUNDING))
 
 
 @bare
-def _of_two(sums: Sums, tally: Tally, first: int, second: int) -> Lanes:
+def _of_two(sums: Sums, tally: Tally, first: int, second: int) -> Vector:
     """Two classes, each of which is cut at a place of its own."""
     if tally.criterion != GINI:
         return _of_classes(sums, tally, second, second, first - second)
@@ -67,7 +68,7 @@ def _of_two(sums: Sums, tally: Tally, first: int, second: int) -> Lanes:
 
 
 @bare
-def _of_numbers(table: Floats, before: int, after: int) -> Lanes:
+def _of_numbers(table: Floats, before: int, after: int) -> Vector:
     """At the widest deviation that can lie between two cuts."""
     up = load(table, after + 1) - load(table, before)
     down = load(table, after) - load(table, before + 1)
@@ -76,7 +77,7 @@ def _of_numbers(table: Floats, before: int, after: int) -> Lanes:
 
 
 @bare
-def _of_shares(sums: Sums, tally: Tally, before: int, after: int) -> Lanes:
+def _of_shares(sums: Sums, tally: Tally, before: int, after: int) -> Vector:
     """Gini, with each class at the widest deviation that it can reach between two cuts."""
     least = most = widest = spread(0.0)
     for channel in range(tally.classes):
@@ -92,7 +93,7 @@ def _of_shares(sums: Sums, tally: Tally, before: int, after: int) -> Lanes:
 
 
 @bare
-def impurity(sums: Sums, tally: Tally, cut: int) -> Lanes:
+def impurity(sums: Sums, tally: Tally, cut: int) -> Vector:
     if tally.classes == 2:
         return _of_two(sums, tally, cut, cut)
     if tally.classes == 0:
@@ -110,7 +111,7 @@ def unsplit(sums: Sums, tally: Tally) -> float:
 
 
 @bare
-def bound(sums: Sums, tally: Tally, before: int, after: int) -> Lanes:
+def bound(sums: Sums, tally: Tally, before: int, after: int) -> Vector:
     """No cut between these two has less impurity, however the rows between them are ordered.
 
     Impurity is concave, so with two classes it is least where one class goes left and the other

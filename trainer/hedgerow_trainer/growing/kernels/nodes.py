@@ -38,7 +38,7 @@ def grow_nodes(
         node = nodes[examined]
         tally = tally_of(problem, growing, sums, examined)
         mixed += node.label < 0
-        roomy = tally.count >= problem.min_split and node.depth < problem.max_depth
+        roomy = tally.size >= problem.min_split and node.depth < problem.max_depth
         if roomy and tally.scale > 0:
             gain = _find_split(problem, growing, candidates, sums, tally, examined)
             if node.kind != LEAF:
@@ -60,7 +60,7 @@ def grow_nodes(
 
 @bare
 def _weighted_rows(problem: Problem, growing: Growing) -> int:
-    count, present = 0, problem.weights[0] > 0
+    count, present = 0, bool(problem.weights[0] > 0)
     for row in range(1, len(problem.weights)):
         following = problem.weights[row] > 0
         growing.rows[np.uint64(count)] = row - 1
@@ -82,7 +82,7 @@ def _find_split(
 ) -> float:
     """Give a node its best split, and return the gain. Draw more features while none can split."""
     node, features = growing.nodes[at], len(problem.traits)
-    rows = growing.rows[tally.start : tally.start + tally.count]
+    rows = growing.rows[tally.start : tally.start + tally.size]
     least, first, stop = np.inf, 0, problem.max_features
     while first < features:
         if problem.max_features < features:

@@ -14,19 +14,11 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from hedgerow.arrays import Whole
 from hedgerow.engine.jit import bare
+from hedgerow.engine.kernels.vectors import Vector, greater, lesser, where
 from hedgerow_trainer.growing.kernels.criteria import ROUNDING, bound, impurity
-from hedgerow_trainer.growing.kernels.lanes import (
-    LANES,
-    Lanes,
-    add_at,
-    greater,
-    lesser,
-    load,
-    spread,
-    store,
-    where,
-)
+from hedgerow_trainer.growing.kernels.lanes import LANES, add_at, load, spread, store
 from hedgerow_trainer.growing.kernels.sorting import SHORT, SHORT_BITS, sort_items, sort_lanes
 from hedgerow_trainer.growing.kernels.workspace import BLOCK, MAX_BINS, Sums, Tally
 
@@ -38,14 +30,14 @@ class Cut(NamedTuple):
 
     impurity: float
     lane: int
-    edge: int
+    edge: Whole
 
 
 @bare
 def best_cut(sums: Sums, tally: Tally, lanes: int, bar: float) -> Cut:
     """The best cut in the first `lanes` lanes that has less impurity than `bar`."""
     low = high = load(sums.keys, 0)
-    for place in range(1, tally.count):
+    for place in range(1, tally.size):
         low, high = lesser(low, load(sums.keys, place)), greater(high, load(sums.keys, place))
     span = _largest(high - low, lanes)
     best = Cut(bar, -1, 0)
@@ -53,14 +45,13 @@ def best_cut(sums: Sums, tally: Tally, lanes: int, bar: float) -> Cut:
         return best
 
     room = min(MAX_BINS, len(sums.table) // (LANES * tally.channels) - 2)
-    by_row = tally.count <= min(span, room, SHORT) and span < 1 << 31 - SHORT_BITS
+    by_row = tally.size <= min(span, room, SHORT) and span < 1 << 31 - SHORT_BITS
     if by_row:
-        bins, shifts = tally.count, low - low
+        bins, shifts = tally.size, low - low
         _bin_by_row(sums, tally, lanes, low)
     else:
-        room = (
-            room if span <= min(room, tally.count) else min(room, tally.count // _ROWS_PER_BIN + 2)
-        )
+        if span > min(room, tally.size):
+            room = min(room, tally.size // _ROWS_PER_BIN + 2)
         bins, shifts = _bin_by_range(sums, tally, lanes, low, high, room)
     best = _best_between_bins(sums, tally, lanes, bins, best)
     if bins <= span and not by_row:
@@ -77,7 +68,7 @@ def best_cut(sums: Sums, tally: Tally, lanes: int, bar: float) -> Cut:
 
 
 @bare
-def _largest(values: Lanes, lanes: int) -> int:
+def _largest(values: Vector, lanes: int) -> int:
     largest = 0
     for lane in range(LANES):
         largest = max(largest, values[lane] * (lane < lanes))
@@ -85,28 +76,28 @@ def _largest(values: Lanes, lanes: int) -> int:
 
 
 @bare
-def _bin_by_row(sums: Sums, tally: Tally, lanes: int, low: Lanes) -> None:
+def _bin_by_row(sums: Sums, tally: Tally, lanes: int, low: Vector) -> None:
     edges, table = sums.edges, sums.table
-    for place in range(tally.count):
+    for place in range(tally.size):
         store(edges, place, (load(sums.keys, place) - low << SHORT_BITS) + place)
-    sort_lanes(edges, tally.count)
-    for at in range(tally.count * tally.channels):
+    sort_lanes(edges, tally.size)
+    for at in range(tally.size * tally.channels):
         store(table, at, 0.0)
     for layer in range(tally.layers):
-        for at in range(tally.count):
+        for at in range(tally.size):
             for lane in range(LANES):
                 if lane < lanes:
                     place = edges[at, lane] & SHORT - 1
                     slot = (at * tally.channels + sums.channels[layer, place]) * LANES + lane
                     table[np.uint64(slot)] = sums.amounts[layer, place]
-    for at in range(tally.count):
+    for at in range(tally.size):
         store(edges, at, (load(edges, at) >> SHORT_BITS) + low)
 
 
 @bare
 def _bin_by_range(
-    sums: Sums, tally: Tally, lanes: int, low: Lanes, high: Lanes, room: int
-) -> tuple[int, Lanes]:
+    sums: Sums, tally: Tally, lanes: int, low: Vector, high: Vector, room: int
+) -> tuple[int, Vector]:
     """The lowest key, which is often most rows' own, gets bin 0. The next `room` share the rest."""
     one = spread(np.int32(1))
     shifts = one - one
@@ -123,8 +114,8 @@ def _bin_by_range(
 
     origin = low + 1 - (one << shifts)
     for layer in range(tally.layers):
-        for first in range(0, tally.count, BLOCK):
-            size = min(BLOCK, tally.count - first)
+        for first in range(0, tally.size, BLOCK):
+            size = min(BLOCK, tally.size - first)
             channels, amounts = sums.channels[layer, first:], sums.amounts[layer, first:]
             for at in range(size):
                 found = load(sums.keys, first + at) - origin >> shifts
@@ -135,12 +126,12 @@ def _bin_by_range(
 
 
 @bare
-def _weigh(sums: Sums, tally: Tally, cut: int) -> Lanes:
+def _weigh(sums: Sums, tally: Tally, cut: int) -> Vector:
     """The impurity of a cut, which is infinite if it leaves too few rows on a side."""
     found = impurity(sums, tally, cut)
     if tally.min_leaf > 1:
         on_left = load(sums.table, cut + tally.channels - 1)
-        return where(lesser(on_left, tally.count - on_left) < tally.min_leaf, np.inf, found)
+        return where(lesser(on_left, tally.size - on_left) < tally.min_leaf, np.inf, found)
     return found
 
 
@@ -182,13 +173,13 @@ def _best_inside_bins(sums: Sums, tally: Tally, lane: int, bins: int, shift: int
 
     origin = sums.edges[0, lane] + 1 - (1 << shift)
     count = 0
-    for first in range(0, tally.count, 64):
+    for first in range(0, tally.size, 64):
         keys, marks = sums.keys[first:], np.uint64(0)
-        for at in range(min(64, tally.count - first) - 1, -1, -1):
+        for at in range(min(64, tally.size - first) - 1, -1, -1):
             key = keys[np.uint64(at), np.uint64(lane)] - origin
             marks = marks + marks + is_open[np.uint64(key >> shift)]
         while marks:
-            place = np.int64(trailing_zeros(marks))
+            place = np.int64(trailing_zeros(marks))  # type: ignore[call-arg]
             items[np.uint64(count)] = keys[place, lane] - origin << 32 | first + place
             count, marks = count + 1, marks & marks - np.uint64(1)
     sort_items(items, sums.spare, sums.digits, count, shift + 9)

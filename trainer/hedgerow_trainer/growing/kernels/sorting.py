@@ -4,7 +4,8 @@ import numpy as np
 
 from hedgerow.arrays import Array, Ints
 from hedgerow.engine.jit import bare
-from hedgerow_trainer.growing.kernels.lanes import greater, lesser, load, store
+from hedgerow.engine.kernels.vectors import greater, lesser
+from hedgerow_trainer.growing.kernels.lanes import load, store
 
 SHORT_BITS = 7
 SHORT = 1 << SHORT_BITS  # the longest column that `sort_lanes` takes

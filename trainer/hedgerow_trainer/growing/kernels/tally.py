@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hedgerow.arrays import Whole
 from hedgerow.engine.jit import bare
 from hedgerow_trainer.growing.kernels.criteria import VARIANCE
 from hedgerow_trainer.growing.kernels.workspace import Growing, Problem, Sums, Tally
@@ -13,7 +14,7 @@ _LIGHTEST = 1e-300
 @bare
 def tally_of(problem: Problem, growing: Growing, sums: Sums, node: int) -> Tally:
     """Also sets the node's weight and label. The scale is 0 if no split could improve the node."""
-    start = np.int64(growing.nodes[node].start)
+    start: Whole = np.int64(growing.nodes[node].start)
     count = growing.nodes[node].stop - start
     if problem.classes:
         classes, scale = _tally_classes(problem, growing, sums, node)

@@ -71,7 +71,7 @@ class Tally(NamedTuple):
 
     criterion: int
     start: int
-    count: int
+    size: int
     classes: int
     layers: int
     channels: int

@@ -14,10 +14,10 @@ from hedgerow_trainer.reading.formats.source import Source
 from hedgerow_trainer.reading.meaning.cells import matches
 from hedgerow_trainer.reading.sheet import BATCH_CELLS, Batch, LineError, Sheet, check_width
 
-# Each list of keys, with the first line that has it. A line that is no object has a null list.
+# Each list of keys, longest first, and the first line that has it. It is null if that is no object.
 _KEYS = """
-    SELECT if(ltrim(text, e' \\t') ^@ '{', try(json_keys(text)), NULL), min("at") AS first
-    FROM lines GROUP BY 1 ORDER BY first
+    SELECT if(ltrim(text, e' \\t') ^@ '{', try(json_keys(text)), NULL) AS keys, min("at") AS first
+    FROM lines GROUP BY 1 ORDER BY len(keys) DESC NULLS FIRST, first
 """
 _VALUES = 'SELECT "at", json_extract_string(text, ?::VARCHAR[]) AS cells FROM lines'
 

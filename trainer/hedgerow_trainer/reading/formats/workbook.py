@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from itertools import islice
+from typing import Any
 from zipfile import ZipFile, is_zipfile
 
 from python_calamine import (
@@ -27,7 +28,8 @@ def workbook_sheet(source: Source, options: Options, expected: Collection[str]) 
     page = _choose(source, options.sheet)
 
     def records(first: int = 1) -> Iterator[Record]:
-        rows = islice(enumerate(page.iter_rows(preserve_errors=True), 1), first - 1, None)
+        cells: Iterator[Any] = page.iter_rows(preserve_errors=True)
+        rows = islice(enumerate(cells, 1), first - 1, None)
         return (Record(number, list(map(_text, row))) for number, row in rows)
 
     def batches(first: int) -> Iterator[Batch]:

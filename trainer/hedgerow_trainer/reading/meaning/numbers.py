@@ -23,7 +23,7 @@ def _parse(cells: pa.Array, decimal: str) -> Floats:
     if (plain := attempt(cells, pa.float64())) is not None:
         return floats(plain)
     coded = cells.dictionary_encode()
-    values = np.append(_parse_dressed(coded.dictionary), np.nan)
+    values: Floats = np.append(_parse_dressed(coded.dictionary), np.nan)
     return values.take(coded.indices.fill_null(-1).to_numpy())
 
 
