@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cyclopts
 
-from benchmarks import tables
+from benchmarks import chart, tables
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 SUITES = (
@@ -35,6 +35,7 @@ def main(*suites: str, write: bool = False) -> None:
         print()
         if write:
             _replace_section(title, "\n".join(lines))
+            chart.draw(PAGE, PAGE.parent / "images" / "benchmarks.svg")
 
 
 def _replace_section(title: str, text: str) -> None:

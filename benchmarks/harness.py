@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import median
 from time import perf_counter
 from typing import Literal, NamedTuple, Self
@@ -81,3 +82,15 @@ def race(
                 calls += 1
             samples[name].append(spent / calls / per)
     return {name: Figure.of(each) for name, each in samples.items()}
+
+
+def peak_memory(call: Callable[[], object]) -> int:
+    """The bytes by which a call raises this process's size, at most. Linux alone counts them."""
+
+    def status(name: str) -> int:
+        return 1024 * int(Path("/proc/self/status").read_text().partition(f"{name}:")[2].split()[0])
+
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+    before = status("VmRSS")
+    call()
+    return status("VmHWM") - before

@@ -13,7 +13,7 @@ _SCALES: dict[Unit, tuple[tuple[float, str], ...]] = {
 
 def row(result: Result) -> str:
     def shown(name: str) -> str:
-        return _figure(result.figures[name], result.unit)
+        return figure(result.figures[name], result.unit)
 
     peers = "; ".join(f"{name} {shown(name)}" for name in result.peers)
     ratio = target = ""
@@ -26,7 +26,7 @@ def row(result: Result) -> str:
     return f"| {' | '.join((result.work, shown(US), peers, ratio, target, result.note))} |"
 
 
-def _figure(figure: Figure, unit: Unit) -> str:
+def figure(figure: Figure, unit: Unit) -> str:
     scales = _SCALES[unit]
     scale, suffix = next((each for each in scales if figure.median >= each[0]), scales[-1])
     value = figure.median / scale

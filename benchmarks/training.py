@@ -17,7 +17,6 @@ from dataclasses import replace
 from functools import partial
 from math import sqrt
 from multiprocessing import get_context
-from pathlib import Path
 from typing import Any
 
 from sklearn import ensemble
@@ -29,7 +28,7 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks.data import Split, numeric, public, synthetic
-from benchmarks.harness import US, Figure, Result, race
+from benchmarks.harness import US, Figure, Result, peak_memory, race
 from hedgerow_trainer.estimators import (
     AdaBoostClassifier,
     RandomForestClassifier,
@@ -127,18 +126,12 @@ def _memory(name: str, estimator: Any) -> Result:
 
 
 def _peak(estimator: Any, rows: int) -> tuple[int, int, int]:
-    """The bytes of the peak, of the table and of the model. Linux alone keeps these counts."""
+    """The bytes of the peak, of the table and of the model."""
     data = synthetic(rows, test_rows=0)
     table = data.x.nbytes + data.y.nbytes
     estimator.fit(data.x[:1000], data.y[:1000])
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    before = _status("VmRSS") - table
-    estimator.fit(data.x, data.y)
-    return _status("VmHWM") - before, table, len(pickle.dumps(estimator.model_))
-
-
-def _status(name: str) -> int:
-    return 1024 * int(Path("/proc/self/status").read_text().partition(f"{name}:")[2].split()[0])
+    peak = peak_memory(partial(estimator.fit, data.x, data.y)) + table
+    return peak, table, len(pickle.dumps(estimator.model_))
 
 
 def _fits(contenders: Mapping[str, tuple[Any, Split]], rounds: int) -> dict[str, Figure]:

@@ -1,5 +1,6 @@
 """A model file is data, and saving it is atomic."""
 
+import json
 import resource
 import signal
 import subprocess
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
+from pathlib import Path
 
 import msgpack
 import numpy as np
@@ -21,6 +23,8 @@ from hedgerow.model import IDENTITY, Member, Target, Vote
 from hedgerow.rows import Encoded
 from hedgerow.storage.files import pack, unpack
 from tests import generate
+
+FORMATS = Path(__file__).with_name("formats")
 
 EVERY = [(kind, classes) for classes in (0, 2, 4) for kind in generate.kinds_for(classes)]
 
@@ -45,6 +49,15 @@ def test_every_truncation_and_every_changed_byte_is_refused():
         for damaged in data[:at], data[:at] + bytes([data[at] ^ 4]) + data[at + 1 :]:
             with pytest.raises(ModelFileError):
                 unpack(damaged)
+
+
+@pytest.mark.parametrize("file", sorted(FORMATS.glob("*.msgpack")), ids=lambda file: file.stem)
+def test_a_file_of_each_released_format_still_gives_its_answers(file):
+    """These files are never rewritten. A new format adds its own beside them."""
+    kept = json.loads(file.with_suffix(".json").read_text())
+    prediction = hedgerow.load(file).predict(kept["rows"])
+    assert prediction.labels.tolist() == pytest.approx(kept["labels"])
+    assert prediction.scores == pytest.approx(np.array(kept["scores"]))
 
 
 def test_a_newer_format_asks_for_an_upgrade():

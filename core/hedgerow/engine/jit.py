@@ -22,6 +22,7 @@ _INLINED: dict[str, Any] = _COMMON | {
     "forceinline": True,
     "pipeline_class": HelperCompiler,
 }
+_BARE: dict[str, Any] = _INLINED | {"_nrt": False}
 
 
 def kernel(function: _Function) -> _Function:
@@ -39,7 +40,7 @@ def helper(function: _Function) -> _Function:
 
 def bare(function: _Function) -> _Function:
     """A helper that neither makes nor returns an array, and so need not count references."""
-    return cast(_Function, numba.njit(**_INLINED | {"_nrt": False})(function))
+    return cast(_Function, numba.njit(**_BARE)(function))
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:

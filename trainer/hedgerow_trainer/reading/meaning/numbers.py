@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hedgerow.arrays import Floats
+from hedgerow.arrays import Floats, Ints
 from hedgerow_trainer.reading.meaning.cells import Notation, attempt, floats, matches
 
 _UNIT = r"(?:(?:(?:US|R|A|C)?\p{Sc}|%|USD|EUR|GBP|CHF) ?)?"
@@ -23,8 +23,9 @@ def _parse(cells: pa.Array, decimal: str) -> Floats:
     if (plain := attempt(cells, pa.float64())) is not None:
         return floats(plain)
     coded = cells.dictionary_encode()
-    values: Floats = np.append(_parse_dressed(coded.dictionary), np.nan)
-    return values.take(coded.indices.fill_null(-1).to_numpy())
+    values = np.append(_parse_dressed(coded.dictionary), np.nan)
+    indices: Ints = coded.indices.fill_null(-1).to_numpy()
+    return values.take(indices)
 
 
 def swap_marks(cells: pa.Array) -> pa.Array:

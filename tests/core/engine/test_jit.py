@@ -1,0 +1,51 @@
+"""What Hedgerow changes in Numba, in fresh processes on a kernel of the test's own."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+HELPER = "from hedgerow.engine.jit import bare\n@bare\ndef scaled(x): return x * {factor}\n"
+KERNEL = """
+from hedgerow.engine.jit import kernel
+from helpers import scaled
+
+@kernel
+def work(x): return scaled(x)
+
+print(work(1), sum(work.stats.cache_hits.values()))
+"""
+# Root may write anywhere, so the file system's refusal is staged.
+READ_ONLY = """
+import errno, sys
+
+def refuse(event, arguments):
+    if event == "tempfile.mkstemp" or (event == "open" and "w" in str(arguments[1])):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+sys.addaudithook(refuse)
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "kernels.py").write_text(KERNEL)
+
+    def run(factor, first=""):
+        (tmp_path / "helpers.py").write_text(HELPER.format(factor=factor))
+        line = sys.executable, "-B", "-c", f"{first}\nimport kernels"
+        variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        return subprocess.check_output(line, cwd=tmp_path, env=variables, text=True).split()
+
+    return run
+
+
+def test_a_cached_kernel_goes_stale_with_its_helper(run):
+    assert [run(2), run(2), run(3)] == [["2", "0"], ["2", "1"], ["3", "0"]]
+
+
+def test_a_read_only_cache_is_read_and_a_miss_in_it_still_compiles(run):
+    run(2)
+    assert [run(2, READ_ONLY), run(3, READ_ONLY)] == [["2", "1"], ["3", "0"]]
+    assert run(3) == ["3", "0"]
