@@ -11,7 +11,7 @@ _ROW = re.compile(r"^\| ([^|]+) \|[^|]+\|[^|]+\| ([\d.,]+)x \| ([\d.]+)x, ", re.
 
 
 def draw(page: Path, image: Path) -> None:
-    """Each lead that has a target, as a multiple of that target, so that a miss stops short of 1."""
+    """Each lead that has a target, as a multiple of that target, so a miss stops short of 1."""
     sections = dict(each.split("\n", 1) for each in page.read_text().split("\n## ")[1:])
     bars = [
         (f"{title}: {work} ({lead}x of {target}x)", float(lead.replace(",", "")) / float(target))
