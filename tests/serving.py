@@ -43,10 +43,8 @@ class Server:
         """The status and the body of a GET, or of a POST if there is a body. JSON is parsed."""
         data = json.dumps(body).encode() if isinstance(body, dict) else body
         request = urllib.request.Request(self.url + path, data, headers or {})
-        secure = urllib.request.HTTPSHandler(context=tls or self._tls) if self._tls else None
-        opener = urllib.request.build_opener(
-            urllib.request.ProxyHandler({}), *filter(None, [secure])
-        )
+        secure = [urllib.request.HTTPSHandler(context=tls or self._tls)] if self._tls else []
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), *secure)
         try:
             response = opener.open(request, timeout=30)
         except urllib.error.HTTPError as error:

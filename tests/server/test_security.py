@@ -1,4 +1,5 @@
 import asyncio
+import json
 import socket
 import ssl
 from types import SimpleNamespace
@@ -9,7 +10,7 @@ import trustme
 from hedgerow_client import AsyncClient, AuthenticationError, Tls, UnavailableError
 from tests.server.models import X
 from tests.server.wire import OIP, STREAM, health, json_matrix, refusal
-from tests.serving import assert_same, serving
+from tests.serving import assert_same, eventually, serving
 
 TOKEN = "open-sesame"
 INFER, BEARER = "/v2/models/numeric/infer", {"Authorization": f"Bearer {TOKEN}"}
@@ -38,9 +39,8 @@ def test_a_token_guards_inference_but_not_probes(folder, local):
                 for attempt in client.predict, lambda *_: client.list_models():
                     with pytest.raises(AuthenticationError):
                         attempt("numeric", X)
-            assert (
-                server.http(INFER, json_matrix(X), {"Authorization": f"Bearer {token}"})[0] == 401
-            )
+            header = {"Authorization": f"Bearer {token}"}
+            assert server.http(INFER, json_matrix(X), header)[0] == 401
         for method in OIP + "ModelInfer", OIP + "ModelMetadata", STREAM:
             assert refusal(server, method, b"")[0] == "UNAUTHENTICATED"
         assert server.http("/v2/models/numeric")[0] == 401
@@ -80,6 +80,20 @@ def test_mutual_tls_covers_both_ports(folder, local, pem, tmp_path):
 
         assert_same(asyncio.run(predict()), local["numeric"].predict(X))
         assert server.http(INFER, json_matrix(X), BEARER, context(pem, pem.client))[0] == 200
+        assert all(map(json.loads, server.log().splitlines()))
+
+
+@pytest.mark.slow
+def test_a_new_worker_has_the_token_that_the_server_started_with(folder, local, tmp_path):
+    (file := tmp_path / "token").write_text(TOKEN)
+    with serving(folder / "numeric", workers=2, token_file=file) as server:
+        file.write_text("rotated")
+        for worker in server.workers():
+            worker.kill()
+        eventually(lambda: len(server.events("Replacing a worker")) == 2)
+        assert server.http(INFER, json_matrix(X), BEARER)[0] == 200
+        with server.client(token=TOKEN, retries=30) as client:
+            assert_same(client.predict("numeric", X), local["numeric"].predict(X))
 
 
 @pytest.mark.slow

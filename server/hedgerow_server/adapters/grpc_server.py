@@ -34,9 +34,9 @@ _MARGIN_BYTES = 2**24
 
 
 class GrpcServer:
-    def __init__(self, service: Service, address: str) -> None:
+    def __init__(self, service: Service, token: security.Token | None, address: str) -> None:
         self._service, self._health = service, HealthServicer()
-        self._router = Router(service, security.token(service.settings))
+        self._router = Router(service, token)
         self._add_native(NativeApi(service))
         self._add_oip(oip_grpc.OipApi(service))
         self._add_health()

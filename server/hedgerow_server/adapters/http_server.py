@@ -36,11 +36,12 @@ _TRANSFER_SECONDS = 60  # A stalled sender or reader holds its place no longer t
 
 
 class HttpServer:
-    def __init__(self, service: Service, gather: Callable[[], Snapshot]) -> None:
-        settings = service.settings
-        self._service, self._gather, self._token = service, gather, security.token(settings)
+    def __init__(
+        self, service: Service, token: security.Token | None, gather: Callable[[], Snapshot]
+    ) -> None:
+        self._service, self._gather, self._token = service, gather, token
         # Many threads, all reading JSON, would keep the GIL from the event loop and its probes.
-        threads = service.threads + 1 + settings.max_attribution_calls
+        threads = service.threads + 1 + service.settings.max_attribution_calls
         self._threads = ThreadPoolExecutor(threads, "rest")
         app = web.Application(middlewares=[self._finish])
         app.add_routes(self._routes())

@@ -13,17 +13,17 @@ def serve(path: Path, settings: Settings) -> None:
     settings.check()
     if not path.exists():
         raise ModelNotFoundError(f"there is no model at {path}")
-    security.token(settings)  # A mistake in these is told before any model is loaded.
-    security.http_context(settings)
+    token = security.token(settings)  # It is read once, so that all workers ever have the same.
+    security.http_context(settings)  # A mistake is told before any model is loaded.
     logs.configure()
     with Ports.open(settings) as ports:
         # A supervisor has no use for the engine, which is most of a worker's memory.
         if settings.workers > 1:
             from hedgerow_server.running.supervisor import Supervisor
 
-            Supervisor(path, settings, ports).run()
+            Supervisor(path, settings, ports, token).run()
         else:
             from hedgerow_server.running.worker import Worker
 
-            Worker(path, settings, ports).run(on_ready=ports.announce)
+            Worker(path, settings, ports, token).run(on_ready=ports.announce)
     logs.info("Stopped")

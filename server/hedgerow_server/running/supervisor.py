@@ -14,17 +14,28 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from threading import Lock, Thread
 from time import monotonic
+from typing import NamedTuple
 
 from hedgerow.errors import HedgerowError
 from hedgerow_server import logs
 from hedgerow_server.metrics import families
 from hedgerow_server.metrics.families import Snapshot
 from hedgerow_server.running.ports import Ports
+from hedgerow_server.security import Token
 from hedgerow_server.settings import Settings
 
 _READY, _SCRAPE = "ready", "scrape"
 _SNAPSHOT_SECONDS = 2  # A worker that takes longer is counted as it last reported.
 _RETRY_SECONDS = 1  # before replacing a worker that never became ready
+
+
+class _Job(NamedTuple):
+    """What a `Worker` is made from."""
+
+    path: Path
+    settings: Settings
+    ports: Ports
+    token: Token | None
 
 
 @dataclass(eq=False)
@@ -38,8 +49,9 @@ class _Child:
 
 
 class Supervisor:
-    def __init__(self, path: Path, settings: Settings, ports: Ports) -> None:
-        self._path, self._settings, self._ports = path, settings, ports
+    def __init__(self, path: Path, settings: Settings, ports: Ports, token: Token | None) -> None:
+        self._settings, self._ports = settings, ports
+        self._job = _Job(path, settings, ports, token)
         self._children: list[_Child] = []
         self._legacy: Snapshot = {}
         self._started = False
@@ -80,8 +92,7 @@ class Supervisor:
             if self._deadline or monotonic() < self._next_start:
                 return
             (asks, their_asks), (reports, their_reports) = context.Pipe(), context.Pipe()
-            arguments = self._path, self._settings, self._ports, their_asks, their_reports
-            process = context.Process(target=_work, args=arguments)
+            process = context.Process(target=_work, args=(self._job, their_asks, their_reports))
             with their_asks, their_reports:
                 process.start()
             self._children.append(_Child(process, asks, reports))
@@ -142,14 +153,12 @@ class Supervisor:
             child.snapshot, child.asked = child.reports.recv(), False
 
 
-def _work(
-    path: Path, settings: Settings, ports: Ports, asks: Connection, reports: Connection
-) -> None:
+def _work(job: _Job, asks: Connection, reports: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The supervisor ends a worker that is starting.
     from hedgerow_server.running.worker import Worker
 
     logs.configure()
-    worker, asking = Worker(path, settings, ports), Lock()
+    worker, asking = Worker(*job), Lock()
 
     def report() -> None:
         with suppress(EOFError, OSError):

@@ -18,13 +18,15 @@ from hedgerow_server.metrics.families import Snapshot
 from hedgerow_server.metrics.tally import Tally
 from hedgerow_server.models.repository import Repository
 from hedgerow_server.running.ports import Ports
+from hedgerow_server.security import Token
 from hedgerow_server.service import Service
 from hedgerow_server.settings import Settings
 
 
 class Worker:
-    def __init__(self, path: Path, settings: Settings, ports: Ports) -> None:
-        self._path, self._settings, self._ports, self._tally = path, settings, ports, Tally()
+    def __init__(self, path: Path, settings: Settings, ports: Ports, token: Token | None) -> None:
+        self._path, self._settings, self._ports, self._token = path, settings, ports, token
+        self._tally = Tally()
         self._repository = Repository(path, settings.name, settings.max_versions, self._tally)
         self.service = Service(self._repository, self._tally, settings)
         self._stopped = Event()
@@ -56,9 +58,9 @@ class Worker:
 
         loop.add_signal_handler(signal.SIGTERM, stopping.set)
         loop.add_signal_handler(signal.SIGINT, interrupt)
-        http = HttpServer(self.service, gather)
+        http = HttpServer(self.service, self._token, gather)
         try:
-            grpc = GrpcServer(self.service, self._ports.grpc_address)
+            grpc = GrpcServer(self.service, self._token, self._ports.grpc_address)
         except RuntimeError:
             raise InputError(f"cannot listen on {self._ports.grpc_address}") from None
         await http.start(self._ports.http)
