@@ -9,9 +9,18 @@ import grpc
 
 from hedgerow.prediction import Prediction
 from hedgerow.rows import Rows
-from hedgerow_client.base import BaseClient
+from hedgerow_client.base import BaseClient, finite
 from hedgerow_client.merging import Merger
-from hedgerow_client.plans import Ask, Plan, Result, Send, stream_answer, stream_request, typed
+from hedgerow_client.plans import (
+    Plan,
+    Result,
+    Send,
+    ask_for,
+    require_batches,
+    stream_answer,
+    stream_request,
+    typed,
+)
 from hedgerow_proto.descriptions import Description, ServedModel
 from hedgerow_proto.requests import Options
 
@@ -33,7 +42,7 @@ class AsyncClient(BaseClient):
         attributions: bool = False,
         timeout: float | None = None,
     ) -> Prediction:
-        ask = Ask(model, version, Options(breakdown, top, rules, attributions))
+        ask = ask_for(model, version, Options(breakdown, top, rules, attributions))
         return await self._merger.predict(ask, rows, self._seconds(timeout))
 
     async def stream(
@@ -48,7 +57,8 @@ class AsyncClient(BaseClient):
         attributions: bool = False,
         timeout: float | None = None,
     ) -> AsyncIterator[Prediction]:
-        ask = Ask(model, version, Options(breakdown, top, rules, attributions))
+        ask = ask_for(model, version, Options(breakdown, top, rules, attributions))
+        require_batches(batches)
         unsent: list[Exception] = []
 
         async def requests() -> AsyncIterator[bytes]:
@@ -60,7 +70,7 @@ class AsyncClient(BaseClient):
 
         channel = await self._run(self._plans.reach(self._timeout))
         call = channel.methods["PredictStream"](
-            requests(), timeout=timeout, metadata=self._metadata
+            requests(), timeout=finite(timeout), metadata=self._metadata
         )
         try:
             async for answer in call:
@@ -75,7 +85,9 @@ class AsyncClient(BaseClient):
     async def describe(
         self, model: str, version: int | None = None, *, timeout: float | None = None
     ) -> Description:
-        return await self._run(self._plans.describe(model, version, self._seconds(timeout)))
+        return await self._run(
+            self._plans.describe(ask_for(model, version), self._seconds(timeout))
+        )
 
     async def list_models(self, *, timeout: float | None = None) -> list[ServedModel]:
         return await self._run(self._plans.list_models(self._seconds(timeout)))

@@ -7,6 +7,8 @@ from hedgerow.errors import InputError
 from hedgerow_client.channels import Pool, Tls
 from hedgerow_client.plans import Plans
 
+_LONGEST_SECONDS = 1e9
+
 
 class BaseClient:
     _library: Any  # grpc, or grpc.aio
@@ -33,9 +35,16 @@ class BaseClient:
         """
         if token is not None and not (token.isascii() and token.strip().isprintable()):
             raise InputError("a token is one line of ASCII text")
+        if tls and not isinstance(tls, Tls | bool):
+            raise InputError(f"tls must be True, False or Tls(ca, cert, key), not {tls!r}")
         self._pool = Pool(self._library, address, channels, Tls() if tls is True else tls or None)
-        self._plans, self._timeout = Plans(self._pool, retries), timeout
+        self._plans, self._timeout = Plans(self._pool, retries), finite(timeout)
         self._metadata = (("authorization", f"Bearer {token.strip()}"),) if token else None
 
     def _seconds(self, timeout: float | None) -> float | None:
-        return self._timeout if timeout is None else timeout
+        return self._timeout if timeout is None else finite(timeout)
+
+
+def finite(timeout: float | None) -> float | None:
+    """None for a timeout that never ends. gRPC would take it as one that has passed."""
+    return None if timeout is None or timeout > _LONGEST_SECONDS else timeout

@@ -8,8 +8,17 @@ import grpc
 
 from hedgerow.prediction import Prediction
 from hedgerow.rows import Rows
-from hedgerow_client.base import BaseClient
-from hedgerow_client.plans import Ask, Plan, Result, Send, stream_answer, stream_request, typed
+from hedgerow_client.base import BaseClient, finite
+from hedgerow_client.plans import (
+    Plan,
+    Result,
+    Send,
+    ask_for,
+    require_batches,
+    stream_answer,
+    stream_request,
+    typed,
+)
 from hedgerow_proto.descriptions import Description, ServedModel
 from hedgerow_proto.requests import Options
 
@@ -32,7 +41,7 @@ class Client(BaseClient):
         timeout: float | None = None,
     ) -> Prediction:
         """What the model's own `predict` would give. One version answers a table of any size."""
-        ask = Ask(model, version, Options(breakdown, top, rules, attributions))
+        ask = ask_for(model, version, Options(breakdown, top, rules, attributions))
         return self._run(self._plans.predict(ask, rows, self._seconds(timeout)))
 
     def stream(
@@ -48,7 +57,8 @@ class Client(BaseClient):
         timeout: float | None = None,
     ) -> Iterator[Prediction]:
         """A prediction for each batch, in order. `timeout` is for the whole stream."""
-        ask = Ask(model, version, Options(breakdown, top, rules, attributions))
+        ask = ask_for(model, version, Options(breakdown, top, rules, attributions))
+        require_batches(batches)
         unsent: list[Exception] = []
 
         def requests() -> Iterator[bytes]:
@@ -58,7 +68,7 @@ class Client(BaseClient):
                 unsent.append(error)
 
         channel = self._run(self._plans.reach(self._timeout))
-        call = channel.methods["PredictStream"](requests(), timeout, self._metadata)
+        call = channel.methods["PredictStream"](requests(), finite(timeout), self._metadata)
         try:
             yield from map(stream_answer, call)
         except grpc.RpcError as failed:
@@ -72,7 +82,7 @@ class Client(BaseClient):
         self, model: str, version: int | None = None, *, timeout: float | None = None
     ) -> Description:
         """A model's schema, decision rule and versions."""
-        return self._run(self._plans.describe(model, version, self._seconds(timeout)))
+        return self._run(self._plans.describe(ask_for(model, version), self._seconds(timeout)))
 
     def list_models(self, *, timeout: float | None = None) -> list[ServedModel]:
         return self._run(self._plans.list_models(self._seconds(timeout)))

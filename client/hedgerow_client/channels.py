@@ -1,5 +1,6 @@
 """A pool of channels over one or several addresses, taken in turn."""
 
+import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,7 @@ from typing import Any
 
 import grpc
 
-from hedgerow.errors import InputError
+from hedgerow.errors import InputError, quoted
 from hedgerow_proto.messages import SERVICE
 
 _REST_SECONDS = 1.0  # for a channel that has failed, while others are to be had
@@ -43,8 +44,23 @@ class Tls:
     def credentials(self) -> grpc.ChannelCredentials:
         if bool(self.cert) != bool(self.key):
             raise InputError("a client's certificate and its key go together")
+        self._require_usable()
         files = self.ca, self.key, self.cert
         return grpc.ssl_channel_credentials(*(Path(f).read_bytes() if f else None for f in files))
+
+    def _require_usable(self) -> None:
+        """gRPC takes any bytes, and later reports only that it cannot connect."""
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        try:
+            if self.ca:
+                context.load_verify_locations(self.ca)
+            if self.cert:
+                context.load_cert_chain(self.cert, self.key, password="")
+        except OSError as error:
+            raise InputError(
+                f"cannot use {self}: {error.strerror}. "
+                "It takes PEM files, with an unencrypted key that fits the certificate"
+            ) from None
 
 
 class Channel:
@@ -80,6 +96,9 @@ class Pool:
         listed = addresses.split(",") if isinstance(addresses, str) else addresses
         if not (listed and all(address.strip() for address in listed)) or size < 1:
             raise InputError("a client needs an address, such as localhost:8081, and a channel")
+        for address in listed:
+            if address.strip().startswith(("http://", "https://", "grpc://")):
+                raise InputError(f"an address is the gRPC port's HOST:PORT, not {quoted(address)}")
         credentials = tls.credentials() if tls else None
         self._channels = [
             Channel(library, address.strip(), credentials)

@@ -5,7 +5,8 @@ the call's answer or thrown its error. `Client` runs plans by blocking, `AsyncCl
 """
 
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
+from numbers import Integral
 from random import uniform
 from time import monotonic
 from typing import Any, NamedTuple, TypeVar
@@ -45,6 +46,16 @@ class Ask(NamedTuple):
     options: Options
 
 
+def ask_for(model: str, version: int | None, options: Options = PLAIN) -> Ask:
+    """Refuse by name what a request could not hold."""
+    if not isinstance(model, str):
+        raise InputError(f"model must be a name, as text, not {model!r}")
+    for name, value in ("version", version), ("top", options.top):
+        if value is not None and not (isinstance(value, Integral) and abs(value) < 2**63):
+            raise InputError(f"{name} must be a whole number or None, not {value!r}")
+    return Ask(model, version, options)
+
+
 Result = TypeVar("Result")
 Plan = Generator[Send | float, bytes, Result]
 
@@ -75,8 +86,8 @@ class Plans:
                 yield _SETTLING_SECONDS
         raise UnavailableError(f"{quoted(ask.model)} kept being replaced while it answered a table")
 
-    def describe(self, model: str, version: int | None, timeout: float | None) -> Plan[Description]:
-        request = v1.DescribeModelRequest(model=model, version=version).SerializeToString()
+    def describe(self, ask: Ask, timeout: float | None) -> Plan[Description]:
+        request = v1.DescribeModelRequest(model=ask.model, version=ask.version).SerializeToString()
         answer, _ = yield from self._call("DescribeModel", request, timeout)
         return read_description(v1.Description.FromString(answer))
 
@@ -146,6 +157,12 @@ class Plans:
                 yield wait
                 rounds, tried, channel = rounds + 1, [], self._pool.take()
             timeout = deadline and deadline - monotonic()
+
+
+def require_batches(batches: object) -> None:
+    """One table is iterable too, but gives its columns."""
+    if isinstance(batches, Mapping) or (hasattr(batches, "shape") and len(batches.shape) == 2):
+        raise InputError("stream takes an iterable of batches; for one table or row, use predict")
 
 
 def stream_request(ask: Ask, rows: Rows) -> bytes:

@@ -6,7 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hedgerow_client import Client, DeadlineError, InputError, ModelNotFoundError, UnavailableError
+from hedgerow_client import (
+    Client,
+    DeadlineError,
+    InputError,
+    ModelNotFoundError,
+    Tls,
+    UnavailableError,
+)
 from tests import generate
 from tests.server.models import LABELS, X, columns_for
 from tests.serving import assert_same
@@ -72,6 +79,43 @@ def test_a_stream_raises_at_its_bad_batch(client, bad):
     assert len(next(answers)) == len(X)
     with pytest.raises(InputError):
         next(answers)
+
+
+@pytest.mark.parametrize("table", [X, pd.DataFrame(X), {"n0": 1, "n1": 2, "n2": 3}])
+def test_a_stream_refuses_one_table_for_its_batches(client, table):
+    with pytest.raises(InputError, match="iterable of batches"):
+        next(client.stream("numeric", table))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("model", 3), ("version", "latest"), ("version", 2**63), ("top", 1.5)]
+)
+def test_an_argument_of_the_wrong_type_is_named(client, name, value):
+    with pytest.raises(InputError, match=f"^{name} must be .* not {value!r}"):
+        client.predict(**{"model": "numeric", "rows": X, name: value})
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"address": "http://localhost:8081"}, "HOST:PORT"),
+        ({"tls": "ca.pem"}, "tls must be"),
+        ({"tls": Tls("absent.pem")}, "absent.pem.*No such file"),
+        ({"tls": Tls(__file__)}, "takes PEM files"),
+        ({"tls": Tls(None, __file__, __file__)}, "takes PEM files"),
+    ],
+)
+def test_a_wrong_setting_is_told_before_any_call(settings, message):
+    with pytest.raises(InputError, match=message):
+        Client(**settings)
+
+
+def test_an_infinite_timeout_never_passes(server, local):
+    expected = local["numeric"].predict(X)
+    with server.client(timeout=np.inf) as client:
+        assert_same(client.predict("numeric", X), expected)
+        assert_same(client.predict("numeric", X, timeout=np.inf), expected)
+        assert_same(next(client.stream("numeric", [X], timeout=np.inf)), expected)
 
 
 def test_no_server_and_a_silent_one_are_typed_errors():
