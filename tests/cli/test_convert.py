@@ -1,3 +1,4 @@
+import json
 import pickle
 import re
 from pathlib import Path
@@ -69,6 +70,30 @@ def test_a_booster_uses_every_round_and_takes_names(run, tmp_path, table, object
     ours = hedgerow.load(tmp_path / "m.msgpack").predict(dict(zip(names, x.T, strict=True)))
     margins = booster.predict(matrix, output_margin=True)
     np.testing.assert_allclose(ours.scores.squeeze(), margins, atol=1e-5)
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame.to_numpy, pd.DataFrame.copy])
+def test_rows_give_the_names_that_a_file_lacks_or_has_respelt(run, tmp_path, table, form):
+    x = table[0].select_dtypes("number").rename(columns=lambda name: name.replace("_", " "))
+    source = saved(lightgbm, file := tmp_path / "m.txt", (form(x), table[1]))
+    x.assign(kind=table[1])[["kind", *x]].to_csv(rows := tmp_path / "rows.csv", index=False)
+    run("convert", file, "--out", tmp_path / "m", "--rows", rows, "--target", "kind")
+    model = hedgerow.load(tmp_path / "m")
+    assert model.model.schema.names == tuple(x)
+    np.testing.assert_allclose(model.predict(x).probabilities, source.predict_proba(form(x)))
+
+
+def test_rows_that_are_too_wide_to_give_names_get_a_message(run, tmp_path, table, penguins):
+    x = table[0].select_dtypes("number").to_numpy()
+    saved(lightgbm, file := tmp_path / "m.txt", (x, table[1]))
+    message = run("convert", file, "--out", tmp_path / "m", "--rows", penguins, code=1).err
+    assert "takes 5 columns and has no names for them, but the rows have 8" in message
+
+
+def test_a_lightgbm_dump_is_not_taken_for_xgboost(run, tmp_path, table):
+    dump = stopped_early(lightgbm, *table).booster_.dump_model()
+    (file := tmp_path / "m.json").write_text(json.dumps(dump))
+    assert "LightGBM's dump_model" in run("convert", file, "--out", tmp_path / "m", code=1).err
 
 
 def test_a_lightgbm_file_from_windows_is_the_same_model(run, tmp_path, table):

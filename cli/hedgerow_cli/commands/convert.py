@@ -10,6 +10,7 @@ from hedgerow_cli.inputs import AS_FOUND, Reading
 from hedgerow_cli.progress import progress
 from hedgerow_cli.terminal import counted, show
 from hedgerow_trainer.reading import read_rows
+from hedgerow_trainer.reading.formats import open_source, sheet_of
 
 Names = Annotated[tuple[str, ...], Parameter(metavar="NAME", consume_multiple=True)]
 
@@ -43,16 +44,16 @@ def convert(
 
     with progress("Converting"):
         fitted = converting.load_source(source, trust_pickle)
-        run = partial(
-            converting.convert,
-            fitted,
-            features=features or None,
-            target=target,
-            classes=classes or None,
-        )
-        converted = run()
-        if rows is not None:  # Only now is it known how to read them.
-            converted = run(read_rows(rows, converted.model.schema.features, reading))
+        run = partial(converting.convert, fitted, target=target, classes=classes or None)
+        if rows is None:
+            converted = run(features=features or None)
+        else:
+            with open_source(rows) as file:
+                sheet = sheet_of(file, reading, features or converting.feature_names(fitted))
+                header = sheet.names if sheet.headed else ()
+                names = features or converting.feature_names(fitted, header, target)
+                kinds = run(features=names).model.schema.features  # They say how to read the rows.
+                converted = run(read_rows(str(file.path), kinds, reading), features=names)
     schema, verified = converted.model.schema, converted.model.record["verified"]
     answers = f"{len(schema.target.classes):,} classes" if schema.target.classes else "a number"
     show(f"From {counted(len(schema.features), 'feature')} to {answers}.")

@@ -93,7 +93,9 @@ def test_mistaken_arguments_are_explained():
         ([source, x.to_numpy()[:, :2]], {}, "2 columns, but the model takes 4"),
         ([source, x[:0]], {}, "no rows"),
         ([source], {"features": ["a"]}, "4 distinct names"),
-        ([source], {"classes": ["yes", "no"]}, "ascending order"),
+        ([source], {"classes": ["yes", "no"]}, "ascending order.* as in 0_yes 1_no"),
+        ([source], {"classes": ["a", "a"]}, "2 distinct names"),
+        ([LinearRegression().fit(x, y)], {"classes": ["a", "b"]}, "predicts a number"),
         ([LinearRegression().fit(x, y), x * np.nan], {}, "source model cannot score the rows"),
     ]:
         with pytest.raises(InputError, match=message):

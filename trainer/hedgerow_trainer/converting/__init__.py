@@ -4,7 +4,7 @@
 columns, and `verifying` compares the result with the source.
 """
 
-from hedgerow_trainer.converting.conversion import convert
+from hedgerow_trainer.converting.conversion import convert, feature_names
 from hedgerow_trainer.converting.files import load_source
 
-__all__ = ["convert", "load_source"]
+__all__ = ["convert", "feature_names", "load_source"]

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 import hedgerow
 from hedgerow.engine.predictor import Predictor
-from hedgerow.errors import InputError, ModelFileError
+from hedgerow.errors import InputError, ModelFileError, quoted
 from hedgerow.model import Label, Model, Reading, Schema, Target
 from hedgerow.model.checks import check
 from hedgerow.rows import Rows, as_table
@@ -17,6 +18,8 @@ from hedgerow_trainer.converting.building import Columns, Input, Scope, refusal
 from hedgerow_trainer.converting.files import load_source
 from hedgerow_trainer.converting.sources import as_estimator, learner_of
 from hedgerow_trainer.converting.verifying import verify
+
+_WIDE = {"float32", "float64", "int32", "int64"}  # The narrower types all fit in float32.
 
 
 def convert(
@@ -36,7 +39,7 @@ def convert(
     `features` names the source's columns, and `classes` its classes, in the source's order.
     """
     source = as_estimator(load_source(fitted) if isinstance(fitted, str | os.PathLike) else fitted)
-    columns = _columns(source, rows, features)
+    columns = _columns(source, rows, features, target)
     labels = _classes(source, classes)
     inputs = [Input(column) for column in range(len(columns.names))]
     reads: Reading = "probabilities" if labels else "label"
@@ -57,22 +60,38 @@ def convert(
     return predictor
 
 
-def _columns(source: Any, rows: Rows | None, features: Sequence[str] | None) -> Columns:
-    own = [str(name) for name in getattr(source, "feature_names_in_", ())]
-    width = source.n_features_in_
-    names = own or [f"x{at}" for at in range(width)]
+def feature_names(fitted: Any, header: Sequence[str] = (), target: str | None = None) -> list[str]:
+    """The source's own names for its columns or, if it has none, those in a table's `header`."""
+    source = as_estimator(fitted)
+    if hasattr(source, "feature_names_in_"):  # LightGBM writes each space as an underscore.
+        spaced = {name.replace(" ", "_"): name for name in header}
+        own = map(str, source.feature_names_in_)
+        return [name if name in header else spaced.get(name, name) for name in own]
+    names, width = [name for name in header if name != target], source.n_features_in_
+    numbered = [f"x{at}" for at in range(width)]
+    if len(names) == width:
+        return names
+    if header and not {*numbered} <= {*header}:
+        raise InputError(
+            f"the model takes {width} columns and has no names for them, but the rows have "
+            f"{len(names)}; name them with --features, or the column to leave out with --target"
+        )
+    return numbered
+
+
+def _columns(
+    source: Any, rows: Rows | None, features: Sequence[str] | None, target: str
+) -> Columns:
+    named, width = hasattr(source, "feature_names_in_"), source.n_features_in_
     table = None if rows is None else as_table(rows)
-    if features is not None:
+    if features is None:
+        names = feature_names(source, (table and table.names) or (), target)
+    else:
         names = [str(name) for name in features]
         if not len(names) == len({*names}) == width:
             raise InputError(f"the model has {width} features, so it needs {width} distinct names")
-    elif table and table.names and own:  # LightGBM writes each space as an underscore.
-        spaced = {name.replace(" ", "_"): name for name in table.names}
-        names = [name if name in table.names else spaced.get(name, name) for name in own]
-    elif table and table.names and table.width == width:
-        names = list(table.names)
     if table is None:
-        return Columns(names, bool(own))
+        return Columns(names, named)
     if not table.size:
         raise InputError("there are no rows on which to compare the two models")
     if table.names is None:
@@ -80,17 +99,12 @@ def _columns(source: Any, rows: Rows | None, features: Sequence[str] | None) -> 
             raise InputError(f"the rows have {table.width} columns, but the model takes {width}")
         table = replace(table, names=tuple(names))
     dtypes = _dtypes(rows, table.names or (), names)
-    wide = {str(each).lower() for each in dtypes.values()} & {
-        "float32",
-        "float64",
-        "int32",
-        "int64",
-    }
+    wide = {str(each).lower() for each in dtypes.values()} & _WIDE
     categories = {
         at: list(each.categories) for at, each in dtypes.items() if str(each) == "category"
     }
     precision = np.float32 if wide == {"float32"} else np.float64
-    return Columns(names, bool(own), table, precision, categories)
+    return Columns(names, named, table, precision, categories)
 
 
 def _dtypes(rows: Rows, given: Sequence[str], names: Sequence[str]) -> dict[int, Any]:
@@ -107,7 +121,21 @@ def _classes(source: Any, names: Sequence[Label] | None) -> tuple[Label, ...]:
         raise refusal("a model with several targets")
     if len(own) == 1:
         raise refusal("a classifier that knows only one class")
-    if names is not None and (len(names) != len(own) or list(names) != sorted({*names})):
-        raise InputError(f"the model has {len(own)} classes: name each once, in ascending order")
+    if names is not None:
+        _check_names(names, len(own))
     labels = own if names is None else names
     return tuple(each.item() if isinstance(each, np.generic) else each for each in labels)
+
+
+def _check_names(names: Sequence[Any], classes: int) -> None:
+    if not classes:
+        raise InputError("the model predicts a number, so it has no classes to name")
+    if not len(names) == len({*names}) == classes:
+        raise InputError(f"the model has {classes} classes, so it needs {classes} distinct names")
+    for first, second in pairwise(names):
+        if first > second:
+            raise InputError(
+                f"the names of classes must be in ascending order, but {quoted(first)} sorts after "
+                f"{quoted(second)}. Moving them would mislabel the answers, so keep the source's "
+                f"order and number them, as in 0_{names[0]} 1_{names[1]}."
+            )

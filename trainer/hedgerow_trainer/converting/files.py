@@ -36,6 +36,8 @@ def load_source(path: str | PathLike[str], trust_pickle: bool = False) -> Any:
     content = content.removeprefix(b"\xef\xbb\xbf")
     if re.match(rb"tree\r?\n", content):
         return _lightgbm(path, content)
+    if re.match(rb'\s*\{\s*"name":\s*"tree"', content):
+        raise InputError(f"{path} is from LightGBM's dump_model; it must be from save_model")
     if content.lstrip().startswith(b"{"):
         return _xgboost(path, content.lstrip())
     raise InputError(
