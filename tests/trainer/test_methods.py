@@ -118,6 +118,16 @@ def test_early_stopping_ends_a_run_that_has_nothing_more_to_learn(kind):
     assert len(record["rounds"]) < 20
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_early_stopping_keeps_the_best_round_however_the_rehearsal_ends(seed):
+    x, _ = spheres(600)
+    y = (x[:, 0] > 0) ^ (np.arange(600) % 10 == 0)
+    booster = AdaBoostClassifier(n_estimators=10, early_stopping=True, random_state=seed)
+    record = booster.fit(x, y).record_
+    assert len(record["rounds"]) < 10
+    assert record["stopped"] == "the error on held-out rows stopped falling"
+
+
 def test_real_adaboosts_leaves_vote_half_their_log_odds():
     x, y = np.repeat([[0], [1]], 1000, axis=0), np.repeat([0, 1, 0, 1], [800, 200, 100, 900])
     scores = RealAdaBoostClassifier(n_estimators=1).fit(x, y).decision_function([[0], [1]])

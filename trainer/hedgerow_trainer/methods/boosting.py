@@ -88,7 +88,7 @@ class Boosting(Wrapping):
         if self.early_stopping:
             rehearsal = rehearse(_Score(job.only(held)))
             run = self._run(job, len(rehearsal.rounds))
-            if rehearsal.stopped == STALLED and run.stopped == LIMIT:
+            if run.stopped == LIMIT and len(run.rounds) < limit:
                 run = run._replace(stopped=STALLED)
         else:
             rehearsal, run = job.workers.together(rehearse, partial(self._run, job, limit))
@@ -122,16 +122,17 @@ class Boosting(Wrapping):
             learners.append(step.learner)
             rounds.append({"error": step.error, "alpha": step.alpha, "z": z})
             job.workers.report(done=1)
+            stalled = watched and watched.stalls(step, self.reads, self.n_iter_no_change)
             if step.error >= chance or step.error == 0:
                 stopped = CHANCE if step.error else PERFECT
             elif trained and 1 - trained.add(step, self.reads) >= (self.target_accuracy or 1):
                 stopped = ACCURATE
-            elif watched and watched.stalls(step, self.reads, self.n_iter_no_change):
+            elif stalled:
                 stopped = STALLED
             if stopped != LIMIT:
                 break
         job.workers.report(expected=len(rounds) - limit)
-        kept = watched.best_round if watched and stopped == STALLED else len(rounds)
+        kept = watched.best_round if watched else len(rounds)
         return Run(self._ensemble(learners[:kept], rounds[:kept], data), rounds[:kept], stopped)
 
     def _ensemble(
@@ -187,7 +188,7 @@ class _Score:
         if self._data.classes:
             losses = choose(self._scores) != self._data.y
         else:
-            losses = (self._scores[:, 0] / self._say - self._data.y) ** 2
+            losses = (self._scores[:, 0] / (self._say or 1) - self._data.y) ** 2
         self._errors.append(float(np.average(losses, weights=self._weights)))
         return self._errors[-1]
 
