@@ -155,3 +155,23 @@ def test_a_requirement_that_is_not_met_says_why(text, message):
     Requirement.parse("pr_auc>=0.6").check(found)
     with pytest.raises(InputError, match=message):
         Requirement.parse(text).check(found)
+
+
+@pytest.mark.parametrize("method", ["forest", "bagging"])
+def test_a_high_minimum_recall_does_not_flag_every_row(method):
+    options = Options(method=method, learners=30, positive="fraud", min_recall=0.9, threads=1)
+    found = evaluate(Predictor(train(examples(*rare(3000)), options)), examples(*rare(3000, 1)))
+    assert found["recall"] > 0.87
+    assert found["accuracy"] > 0.5
+
+
+@pytest.mark.parametrize("positive", ["fraud", "honest"])
+def test_a_recall_that_needs_every_row_flagged_is_refused(positive):
+    options = Options(method="tree", positive=positive, min_recall=0.99)
+    with pytest.raises(InputError, match=r"only by flagging every row; .* its best is 0\.\d"):
+        train(examples(*rare(1000)), options)
+
+
+def test_the_training_table_cannot_validate():
+    with pytest.raises(InputError, match="the validation table is the training table"):
+        train(examples(*rare(100)), Options(validation=examples(*rare(100))))

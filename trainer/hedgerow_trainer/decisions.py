@@ -56,6 +56,7 @@ def recalling(min_recall: float, positive: int, held: HeldOut, truths: Array) ->
     """The highest threshold that finds this share of the held-out positives, and a little more.
 
     Without that margin of one standard error, new rows would miss the minimum half of the time.
+    The lowest threshold is never chosen: it flags every row, which needs no model.
     """
     if held.source == "training" or not (truths == positive).any():
         raise InputError(
@@ -63,6 +64,13 @@ def recalling(min_recall: float, positive: int, held: HeldOut, truths: Array) ->
             "are none. Bring more, or give a threshold."
         )
     ranking = Ranking.of(held.answers[:, positive], truths == positive)
+    most = ranking.recall[:-1].max(initial=0)
+    if most < min_recall:
+        raise InputError(
+            f"this model reaches a recall of {min_recall:g} only by flagging every row; short of "
+            f"that its best is {np.floor(most * 1000) / 1000:g}. Ask for less, or try another "
+            "method, such as adaboost."
+        )
     margin = np.sqrt(min_recall * (1 - min_recall) / ranking.hits[-1])
-    threshold = ranking.thresholds[np.argmax(ranking.recall >= min(min_recall + margin, 1))]
+    threshold = ranking.thresholds[np.argmax(ranking.recall >= min(min_recall + margin, most))]
     return Decision(positive, float(np.clip(threshold, 0, 1)))

@@ -82,10 +82,9 @@ def learn(
     data = Dataset.of(present, schema_of(present, options.task, options.schema))
     method.check(data)
     decision = decision_for(data, options.positive, options.threshold, options.min_recall)
-    validation = None
-    if options.validation is not None:
-        validation = Dataset.of(options.validation.labelled(), data.schema)
-    assess = assess or options.min_recall is not None
+    validation = None if options.validation is None else _apart(options.validation, data)
+    if options.min_recall is not None:
+        method, assess = method.graded(), True
     weights, weighing = weigh_classes(data, present.row_weights(), options.class_weight)
     job = Job(data, weights, options.seed, workers, root=True, assess=assess and not validation)
     fit = method.learn(job)
@@ -126,6 +125,16 @@ def _method(options: Options) -> Method:
                 raise InputError(f"{flag} does not apply to the method {method.name}")
             changes[key] = value
     return replace(method, **changes)
+
+
+def _apart(examples: Examples, data: Dataset) -> Dataset:
+    validation = Dataset.of(examples.labelled(), data.schema)
+    if len(validation) == len(data) and validation.digest() == data.digest():
+        raise InputError(
+            "the validation table is the training table, so its figures would flatter the model. "
+            "Give other rows, or leave out --validation."
+        )
+    return validation
 
 
 def _held_out(

@@ -186,6 +186,13 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         scores = self._prediction(X).scores
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
+    def check(self, data: Dataset, depth: int = 0) -> None:
+        if data.classes > 2 and "classes" not in self.tasks:  # scikit-learn looks for these words.
+            raise InputError(
+                f"Only binary classification is supported. y has {data.classes} classes"
+            )
+        super().check(data, depth)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = "classes" in self.tasks

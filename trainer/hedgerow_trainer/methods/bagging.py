@@ -32,11 +32,11 @@ class Bagging(Wrapping):
     voting: Literal["soft", "hard"] = "soft"
     oob_score: bool = False
 
+    def graded(self) -> Method:
+        return replace(self, estimator=self._weak(_MIXED_LEAF), max_depth=None)
+
     def learn(self, job: Job) -> Fit:
-        data = job.data
-        weak = self.estimator or DecisionTree(
-            max_depth=self.max_depth, min_samples_leaf=_leaf_size(job)
-        )
+        data, weak = job.data, self._weak(_leaf_size(job))
         reads = reading_for(self.voting, data)
         scored = self.oob_score or job.assess
         sizes = checkpoints(self.n_estimators) if job.root and job.assess else [self.n_estimators]
@@ -52,6 +52,9 @@ class Bagging(Wrapping):
         held_out = bag.held_out()
         error = held_out.progress[self.n_estimators]
         return Fit(vote, {"out_of_bag": {"rows": len(held_out.rows), "error": error}}, held_out)
+
+    def _weak(self, leaf_size: int) -> Method:
+        return self.estimator or DecisionTree(max_depth=self.max_depth, min_samples_leaf=leaf_size)
 
     def _member(
         self, weak: Method, scored: bool, job: Job, key: int
@@ -77,6 +80,9 @@ class Forest(TreeOptions):
     max_samples: Count | Share | None = None
     voting: Literal["soft", "hard"] = "soft"
     oob_score: bool = False
+
+    def graded(self) -> Method:
+        return replace(self, min_samples_leaf=self.min_samples_leaf or _MIXED_LEAF)
 
     def learn(self, job: Job) -> Fit:
         growing = {field.name: getattr(self, field.name) for field in fields(TreeOptions)}

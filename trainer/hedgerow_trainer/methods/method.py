@@ -41,6 +41,10 @@ class Method(ABC):
         """What stands for this in a pool: itself, unless it has been fitted already."""
         return self
 
+    def graded(self) -> "Method":
+        """What to train if a threshold will be chosen, for which pure leaves are too coarse."""
+        return self
+
     def check(self, data: Dataset, depth: int = 0) -> None:
         """Refuse, before any work is done, options that are wrong or that do not suit the data."""
         if depth > MAX_NESTING:
@@ -49,8 +53,7 @@ class Method(ABC):
         task = {0: "regression", 2: "two classes"}.get(data.classes, "classes")
         if task not in self.tasks:
             raise InputError(
-                f"Only binary classification is supported. {self.name} needs two classes, "
-                f"but the target has {data.classes}"
+                f"{self.name} needs two classes, but the target has {data.classes}"
                 if data.classes
                 else f"{self.name} needs classes, but the target is a number"
             )
