@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import ensemble
 from sklearn.base import is_classifier
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -131,3 +132,15 @@ def test_the_package_loads_its_libraries_only_when_asked():
     subprocess.run([sys.executable, "-c", code], check=True)
     assert callable(hedgerow_trainer.convert)
     assert not hasattr(hedgerow_trainer, "Estimator")
+
+
+def test_a_member_from_scikit_learn_is_named_as_such():
+    stack = StackingClassifier([("forest", ensemble.RandomForestClassifier())])
+    with pytest.raises(InputError, match=r"Hedgerow method.*sklearn\.RandomForestClassifier"):
+        stack.fit(*mixed("classes"))
+
+
+def test_the_package_lists_its_estimators():
+    names = {}
+    exec("from hedgerow_trainer import *", names)
+    assert {*NAMES, "convert"} <= names.keys() & dir(hedgerow_trainer)

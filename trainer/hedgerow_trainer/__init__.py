@@ -11,7 +11,13 @@ if TYPE_CHECKING:
     from hedgerow_trainer.estimators import *  # noqa: F403
 
 
+def __dir__() -> list[str]:
+    return [*import_module(f"{__name__}.estimators").__all__, "convert"]
+
+
 def __getattr__(name: str) -> Any:
+    if name == "__all__":
+        return __dir__()
     if name == "convert" or name[0].isupper():
         home = import_module(f"{__name__}.{'converting' if name == 'convert' else 'estimators'}")
         if hasattr(home, name):

@@ -1,7 +1,7 @@
 """Options are checked against their annotations, whether they came from Python or a recipe."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cache, partial
 from numbers import Integral, Real
 from types import NoneType, UnionType
@@ -65,7 +65,7 @@ def check_options(holder: Any) -> None:
     for field in fields(holder):
         value, hint = getattr(holder, field.name), hints[field.name]
         if value is not field.default and not _fits(value, hint):
-            raise InputError(f"{field.name} must be {_described(hint)}, not {quoted(value)}")
+            raise InputError(f"{field.name} must be {_described(hint)}, not {_shown(value)}")
 
 
 def _fits(value: Any, hint: Any) -> bool:
@@ -100,4 +100,13 @@ def _described(hint: Any) -> str:
         return f"a {'list' if origin is Sequence else 'dict'}, each {_described(arguments[-1])}"
     if origin is tuple:
         return f"a pair of {' and '.join(map(_described, arguments))}"
-    return _WORDS.get(hint, f"a Hedgerow {hint.__name__.lower()}")
+    return _WORDS.get(hint, f"a Hedgerow {getattr(hint, 'name', hint.__name__.lower())}")
+
+
+def _shown(value: Any) -> str:
+    """Only text is in quotes, and an estimator has its library, since ours share its name."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_shown, value[:5]))}{', ...' * (len(value) > 5)}]"
+    if hasattr(value, "fit") or is_dataclass(value):
+        return f"{type(value).__module__.partition('.')[0]}.{type(value).__name__}"
+    return str(value) if isinstance(value, Real) else quoted(value)

@@ -7,6 +7,7 @@ from math import log2
 import numpy as np
 
 from hedgerow.arrays import Floats
+from hedgerow.errors import InputError
 from hedgerow.model import SHARES, Cascade, Learner, Tree, Vote
 from hedgerow_trainer.learning.calibration import calibrated_on
 from hedgerow_trainer.learning.dataset import Dataset
@@ -38,7 +39,12 @@ class Cascading(Committee):
 
     def check(self, data: Dataset, depth: int = 0) -> None:
         super().check(data, depth)
-        self.require_each("thresholds", self.thresholds, len(self.members(data)) - 1)
+        stages = len(self.members(data))
+        if self.thresholds is not None and len(self.thresholds) != stages - 1:
+            raise InputError(
+                "a cascade needs a threshold for each stage but the last: "
+                f"here {stages - 1}, not {len(self.thresholds)}"
+            )
 
     def defaults(self, data: Dataset) -> dict[str, Method]:
         depth = self.max_depth or round(8 * log2(data.classes))

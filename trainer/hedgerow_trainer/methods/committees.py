@@ -1,10 +1,11 @@
 """The base of the methods whose members are of different kinds: stacks, votes and cascades."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import KW_ONLY, replace
 from typing import Any
 
-from hedgerow.errors import InputError
+from hedgerow.errors import InputError, quoted
 from hedgerow.model import Member, Reading
 from hedgerow_trainer.learning.dataset import Dataset
 from hedgerow_trainer.learning.jobs import Fit, Job
@@ -32,10 +33,17 @@ class Committee(Method):
             raise InputError(
                 f"this {self.name} names its members, so n_estimators and max_depth go on them"
             )
-        if not 0 < len(self.estimators) == len(self.members(data).keys() - {"", "features"}):
-            raise InputError(
-                f'a {self.name} needs members, each with a name of its own other than "features"'
-            )
+        names = [name for name, _ in self.estimators]
+        if not names:
+            raise InputError(f"a {self.name} needs members, but estimators is empty")
+        for name, count in Counter(names).items():
+            if name in ("", "features"):
+                raise InputError(f"a member of a {self.name} cannot be named {quoted(name)}")
+            if count > 1:
+                raise InputError(
+                    f"{count} members of this {self.name} are named {quoted(name)}; "
+                    "give each a name of its own"
+                )
 
     def members(self, data: Dataset) -> dict[str, Method]:
         return self.defaults(data) if self.estimators is None else dict(self.estimators)

@@ -101,7 +101,7 @@ class ConfidenceBoosting(Wrapping):
         if (found := len(job.rows)) < fresh + runs:
             raise InputError(
                 f"confidence boosting needs at least {fresh + runs:,} rows: {fresh:,} to score its "
-                f"{runs} runs, and more to train them. It has {found:,} sample(s). "
+                f"{runs} runs, and more to train them. It has {found:,} sample{'s' * (found > 1)}. "
                 "Bring more, or raise epsilon or delta."
             )
         held = np.sort(sample(job, fresh))

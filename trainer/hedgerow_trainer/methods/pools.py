@@ -61,6 +61,8 @@ class Rule(Method):
             )
         words = {spell(word) for word in self.among or ()}
         listed = [code for code, word in enumerate(feature.vocabulary) if word in words]
+        if listing and not listed:
+            raise InputError(f"no row's {quoted(feature.name)} is among {quoted(sorted(words))}")
         values = data.floats()[:, at]
         right = np.isin(values, listed) if self.above is None else values > self.above
         sides = np.bincount(right, job.weights, minlength=2)

@@ -69,10 +69,8 @@ class Voting(Committee):
             shares = probabilities(scores, SOFTMAX)
             mixed = (shares * outputs).sum(axis=1)
             if data.classes:
-                losses, slopes = (
-                    -np.log(mixed + _LEAST_LIKELIHOOD),
-                    -1 / (mixed + _LEAST_LIKELIHOOD),
-                )
+                likelihoods = mixed + _LEAST_LIKELIHOOD
+                losses, slopes = -np.log(likelihoods), -1 / likelihoods
             else:
                 losses, slopes = mixed**2 / 2, mixed
             pulls = shares * (outputs - mixed[:, None])
