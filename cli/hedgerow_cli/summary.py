@@ -44,7 +44,7 @@ def training(model: Model) -> RenderableType:
 def description(model: Model, fingerprint: str) -> RenderableType:
     record = model.record
     facts = [("fingerprint", fingerprint), ("data SHA-256", record.get("sha256"))]
-    facts += [("seed", record.get("seed")), ("made by Hedgerow", record.get("hedgerow"))]
+    facts += [("seed", record.get("seed")), ("Hedgerow", record.get("hedgerow"))]
     known = grid(fact for fact in facts if fact[1] is not None)
     return Group(
         known, "", training(model), *_rounds(record.get("rounds", ())), "", _features(model)
@@ -85,11 +85,8 @@ def training_notes(model: Model, target: Column, task: str | None) -> Iterator[s
             yield f"Left out {counted(dropped[key], 'row')} {reason}."
     if task is None and not isinstance(target, Texts):
         name, classes = quoted(model.schema.target.name), model.schema.target.classes
-        chosen, other = (
-            (f"{len(classes)} classes", "regression")
-            if classes
-            else ("a quantity", "classification")
-        )
+        chosen = f"{len(classes)} classes" if classes else "a quantity"
+        other = "regression" if classes else "classification"
         yield f"Took the numbers in {name} as {chosen}. If that is wrong, pass --task {other}."
 
 
@@ -112,9 +109,8 @@ def listed(values: Sequence[object]) -> str:
 def headline(model: Model) -> str:
     record, target = model.record, model.schema.target
     answers = listed(target.classes) or "a number"
-    line = (
-        f"Predicts {target.name} ({answers}) from {counted(len(model.schema.features), 'feature')}"
-    )
+    features = counted(len(model.schema.features), "feature")
+    line = f"Predicts {target.name} ({answers}) from {features}"
     return line + (f"; learned from {counted(record['rows'], 'row')}" if "rows" in record else "")
 
 
@@ -135,7 +131,8 @@ def outline(name: str, learner: Learner, indent: str) -> Iterator[tuple[str, str
         yield indent + name, "a linear model"
         return
     kinds = Counter(_noun(member.learner) for member in learner.members)
-    members = " and ".join(counted(count, kind) for kind, count in kinds.items())
+    *others, last = (counted(count, kind) for kind, count in kinds.items())
+    members = f"{', '.join(others)} and {last}" if others else last
     yield indent + name, f"a {_noun(learner)} of {members}"
     if len(learner.members) <= _NAMED_MEMBERS and set(kinds) != {"tree"} and len(indent) < 6:
         for member in learner.members:

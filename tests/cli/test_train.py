@@ -118,3 +118,10 @@ def test_names_from_the_file_cannot_drive_the_terminal(train, run, out, tmp_path
     for outcome in train(data=data, target="y"), run("inspect", out), run("evaluate", out, data):
         assert "\x1b" not in outcome.out + outcome.err
         assert "[/red]" in outcome.out
+
+
+def test_the_summary_fits_a_narrow_terminal(train, run, out, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    shown = train("--method=vote", "--learners=3", target="body_mass_g").out
+    assert "of 1 vote, 1 median and 1 linear model" in shown
+    assert hedgerow.load(out).fingerprint in run("inspect", out).out

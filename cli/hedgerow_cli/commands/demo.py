@@ -22,7 +22,7 @@ from hedgerow_cli.explanation import explanation
 from hedgerow_cli.inputs import open_model
 from hedgerow_cli.progress import progress
 from hedgerow_cli.summary import outline
-from hedgerow_cli.terminal import grid, show
+from hedgerow_cli.terminal import grid, note, show
 from hedgerow_trainer.reading import Roles, TrainingTable, read_row, read_training
 
 _METHODS = ("forest", "adaboost", "stack")
@@ -44,6 +44,8 @@ def demo(*, keep: Path | None = None) -> None:
     Args:
         keep: Leave penguins.csv and the models in this folder.
     """
+    if keep is not None:
+        (keep / "models").mkdir(parents=True, exist_ok=True)
     # So that the server is stopped however this process is asked to end.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -138,13 +140,12 @@ def _latencies(address: str) -> Iterator[tuple[str, ...]]:
 
 
 def _keep(scratch: Path, folder: Path) -> None:
-    """Copy the table and the models, without replacing anything of the user's."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / "penguins.csv").exists():
-        shutil.copy(scratch / "penguins.csv", folder)
-    for method in _METHODS:
-        model = storage.read(storage.locate(scratch / "models" / method).file).model
-        storage.save(model, folder / "models" / method)
+    """Hand over the table and the models, without changing anything of the user's."""
+    for name in ("penguins.csv", *(f"models/{method}" for method in _METHODS)):
+        if (folder / name).exists():
+            note(f"{folder / name} was there already, and is left as it was.", "yellow")
+        else:
+            shutil.move(scratch / name, folder / name)
 
 
 def _invite(kept: Path | None) -> None:
