@@ -127,6 +127,8 @@ def test_a_folder_gains_versions_and_loads_the_promoted_or_highest(tmp_path):
     assert (hedgerow.load(folder).version, hedgerow.load(folder, 1).version) == (2, 1)
     with pytest.raises(ModelNotFoundError, match="no version 9"):
         storage.promote(folder, 9)
+    with pytest.raises(ModelNotFoundError, match="no version '1'"):
+        hedgerow.load(folder, "1")
     storage.promote(folder, None)
     assert hedgerow.load(folder).version == 4
 

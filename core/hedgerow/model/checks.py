@@ -29,17 +29,15 @@ def check(model: Model) -> None:
 
 
 def _check_schema(schema: Schema) -> None:
-    _require(
-        0 < len(schema.names) == len({*schema.names}), "its features are none or repeat a name"
-    )
+    names = schema.names
+    _require(0 < len(names) == len({*names}), "its features are none or repeat a name")
     for feature in schema.features:
         words = feature.vocabulary
         sound = len({*words}) == len(words) and (feature.kind == "category" or not words)
         _require(sound, f"the vocabulary of {quoted(feature.name)} is unsound")
     classes = schema.target.classes
-    _require(
-        len(classes) != 1 and len(classes) <= MAX_CLASSES, f"it needs 2 to {MAX_CLASSES:,} classes"
-    )
+    sound = not classes or 2 <= len(classes) <= MAX_CLASSES
+    _require(sound, f"it needs 2 to {MAX_CLASSES:,} classes")
     _require(len({*map(type, classes)}) <= 1, "its classes are of mixed types")
     ascending = all(a < b for a, b in pairwise(classes))  # type: ignore[operator]
     _require(ascending, "its classes are not sorted and distinct")
@@ -101,15 +99,13 @@ class _Checker:
         oblique = kinds[owners] == HALF_SPACE
         _finite(tree.coefficients, (int(oblique.sum()),), "a half-space's coefficients")
         if len(owners):
-            limits = np.where(
-                oblique, len(self.is_category), self.vocabularies[tree.features[owners]]
-            )
+            categories = self.vocabularies[tree.features[owners]]
+            limits = np.where(oblique, len(self.is_category), categories)
             _require(((tree.listed >= 0) & (tree.listed < limits)).all(), "a list is out of range")
             ascending = (np.diff(tree.listed) > 0) | (np.diff(owners) > 0)
             _require(ascending.all(), "a list is not ascending")
-            _require(
-                not self.is_category[tree.listed[oblique]].any(), "a half-space has a category"
-            )
+            summed = tree.listed[oblique]
+            _require(not self.is_category[summed].any(), "a half-space has a category")
 
     def leaves(self, tree: Tree) -> None:
         width = self.width if tree.column is None else 1
@@ -122,9 +118,7 @@ class _Checker:
             if self.classes == 2:
                 sound = bool((np.abs(tree.values) <= 1 + 1e-6).all())
             else:
-                sound = bool(
-                    (tree.values >= 0).all() and (abs(tree.values.sum(1) - 1) < 1e-6).all()
-                )
+                sound = _are_shares(tree.values, tree.values.sum(1))
             _require(sound, "a leaf does not hold class shares")
 
     def linear(self, linear: Linear, width: int) -> None:
@@ -138,9 +132,8 @@ class _Checker:
         names = tuple(member.name for member in members)
         _require(0 < len(names) == len({*names}), "an ensemble's members are none or repeat a name")
         for member in members:
-            _require(
-                self.classes > 0 or member.reads != "probabilities", "a number has no probabilities"
-            )
+            sound = self.classes > 0 or member.reads != "probabilities"
+            _require(sound, "a number has no probabilities")
             self.learner(member.learner)
         match ensemble:
             case Vote():
@@ -160,18 +153,21 @@ class _Checker:
         _finite(vote.weights, (len(vote.members),), "a vote's weights")
         _finite(vote.bias, (self.width,), "a vote's bias")
         if vote.gate is not None:
-            _require(vote.gate.link.kind == "softmax", "a gate needs the softmax link")
-            _require(
-                0 < vote.gate.link.temperature < np.inf, "a gate's temperature is not positive"
-            )
+            link = vote.gate.link
+            _require(link.kind == "softmax", "a gate needs the softmax link")
+            _require(0 < link.temperature < np.inf, "a gate's temperature is not positive")
             self.linear(vote.gate, len(vote.members))
         if vote.link.kind == "shares":
             totals = vote.weights.sum() if vote.gate is None else vote.weights
             shared = all(
                 m.reads != "scores" or m.learner.link.kind == "shares" for m in vote.members
             )
-            whole = (vote.weights >= 0).all() and (abs(totals - 1) < 1e-6).all()
+            whole = _are_shares(vote.weights, totals)
             _require(shared and whole and not vote.bias.any(), "a vote's scores are not shares")
+
+
+def _are_shares(values: Array, totals: Array) -> bool:
+    return bool((values >= 0).all() and (abs(totals - 1) < 1e-6).all())
 
 
 def _finite(array: Array, shape: tuple[int, ...], what: str) -> None:

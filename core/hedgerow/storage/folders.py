@@ -56,7 +56,7 @@ def locate(path: str | PathLike[str], version: int | None = None) -> Location:
         found = Location(name, known[0] if version is None else version, path)
     if found.version not in known:
         listed = ", ".join(map(str, known[-10:]))
-        raise ModelNotFoundError(f"{path} has no version {version}; its latest are {listed}")
+        raise ModelNotFoundError(f"{path} has no version {version!r}; its latest are {listed}")
     return found
 
 
