@@ -9,7 +9,7 @@ from rich.console import Group, RenderableType
 
 from hedgerow.errors import quoted
 from hedgerow.model import Learner, Linear, Model, Schema, Stack, Tree
-from hedgerow.rows import Column, Encoder, Rows, Texts
+from hedgerow.rows import Column, Encoder, Rows, Texts, as_table, find_column
 from hedgerow_cli.terminal import counted, grid, plain
 
 _LISTED = 40  # characters of a list of values
@@ -88,6 +88,14 @@ def training_notes(model: Model, target: Column, task: str | None) -> Iterator[s
         chosen = f"{len(classes)} classes" if classes else "a quantity"
         other = "regression" if classes else "classification"
         yield f"Took the numbers in {name} as {chosen}. If that is wrong, pass --task {other}."
+
+
+def unused_columns(schema: Schema, rows: Rows) -> Iterator[str]:
+    """Columns that a new version left out, because the versions before it lack them."""
+    names = as_table(rows).names or schema.names
+    used = {find_column(name, names) for name in schema.names}
+    if unused := [quoted(name) for at, name in enumerate(names) if at not in used]:
+        yield f"Left out {listed(unused)}, to keep the folder's features. --new-schema lifts that."
 
 
 def unseen_categories(schema: Schema, rows: Rows) -> Iterator[str]:

@@ -102,6 +102,8 @@ def test_a_new_version_keeps_the_schema_unless_told(train, out):
     assert "--new-schema" in train("--learners=3", "--drop=year", code=1).err
     train("--learners=3", "--drop=year", "--new-schema")
     assert storage.versions(out) == [1, 2]
+    assert 'Left out "year", to keep the folder' in train("--learners=3").err
+    assert "year" not in hedgerow.load(out).model.schema.names
 
 
 def test_a_recipe(train, out, tmp_path):

@@ -117,6 +117,9 @@ def train(
         model = training.train(table.examples, options)
     for line in summary.training_notes(model, table.examples.target, task):
         note(line, "yellow")
+    if earlier is not None:
+        for line in summary.unused_columns(earlier, table.examples.features):
+            note(line, "yellow")
     show(summary.training(model))
     for requirement in requirements:
         requirement.check(model.record["validation"])
