@@ -85,9 +85,8 @@ class AsyncClient(BaseClient):
     async def describe(
         self, model: str, version: int | None = None, *, timeout: float | None = None
     ) -> Description:
-        return await self._run(
-            self._plans.describe(ask_for(model, version), self._seconds(timeout))
-        )
+        ask = ask_for(model, version)
+        return await self._run(self._plans.describe(ask, self._seconds(timeout)))
 
     async def list_models(self, *, timeout: float | None = None) -> list[ServedModel]:
         return await self._run(self._plans.list_models(self._seconds(timeout)))

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from hedgerow_client import Client, InputError
+from hedgerow_client import Client, InputError, Tls
 from tests.server.models import X
 from tests.server.wire import under_load
 from tests.serving import eventually, serving
@@ -69,8 +69,19 @@ def test_connections_that_age_out_fail_no_call(folder, local):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"address": ""}, {"address": []}, {"channels": 0}, {"token": "é"}]
+    ("settings", "message"),
+    [
+        ({"address": ""}, "needs an address"),
+        ({"address": []}, "needs an address"),
+        ({"channels": 0}, "and a channel"),
+        ({"token": "é"}, "ASCII"),
+        ({"address": "http://localhost:8081"}, "HOST:PORT"),
+        ({"tls": "ca.pem"}, "tls must be"),
+        ({"tls": Tls("absent.pem")}, "absent.pem.*No such file"),
+        ({"tls": Tls(__file__)}, "takes PEM files"),
+        ({"tls": Tls(None, __file__, __file__)}, "takes PEM files"),
+    ],
 )
-def test_a_wrong_setting_is_refused(settings):
-    with pytest.raises(InputError):
+def test_a_wrong_setting_is_told_before_any_call(settings, message):
+    with pytest.raises(InputError, match=message):
         Client(**settings)

@@ -11,7 +11,6 @@ from hedgerow_client import (
     DeadlineError,
     InputError,
     ModelNotFoundError,
-    Tls,
     UnavailableError,
 )
 from tests import generate
@@ -93,21 +92,6 @@ def test_a_stream_refuses_one_table_for_its_batches(client, table):
 def test_an_argument_of_the_wrong_type_is_named(client, name, value):
     with pytest.raises(InputError, match=f"^{name} must be .* not {value!r}"):
         client.predict(**{"model": "numeric", "rows": X, name: value})
-
-
-@pytest.mark.parametrize(
-    ("settings", "message"),
-    [
-        ({"address": "http://localhost:8081"}, "HOST:PORT"),
-        ({"tls": "ca.pem"}, "tls must be"),
-        ({"tls": Tls("absent.pem")}, "absent.pem.*No such file"),
-        ({"tls": Tls(__file__)}, "takes PEM files"),
-        ({"tls": Tls(None, __file__, __file__)}, "takes PEM files"),
-    ],
-)
-def test_a_wrong_setting_is_told_before_any_call(settings, message):
-    with pytest.raises(InputError, match=message):
-        Client(**settings)
 
 
 def test_an_infinite_timeout_never_passes(server, local):

@@ -96,12 +96,8 @@ class Tally:
         if gaps.any():
             counts = gaps.sum(axis=0)
             for at in np.flatnonzero(counts).tolist():
-                add(
-                    self._counts,
-                    families.MISSING,
-                    (model, schema.features[at].name),
-                    int(counts[at]),
-                )
+                feature = schema.features[at].name
+                add(self._counts, families.MISSING, (model, feature), int(counts[at]))
         if classes := schema.target.classes:
             for at, count in enumerate(np.bincount(np.concatenate(label_indices)).tolist()):
                 if count:
