@@ -103,6 +103,7 @@ SAVED = {
     "byte-order mark": lambda: text().encode("utf-8-sig"),
     "utf-16": lambda: text("\t").encode("utf-16"),
     "utf-16 unmarked": lambda: text().encode("utf-16-le"),
+    "utf-16 unmarked, big end first": lambda: text().encode("utf-16-be"),
     "cp1252": lambda: text().encode("cp1252"),
     "separate accents": lambda: text().replace("ü", "u\u0308", 3),
     "crlf": lambda: text().replace("\n", "\r\n"),

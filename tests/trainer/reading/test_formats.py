@@ -1,8 +1,10 @@
 import csv
 import gzip
 import io
+import re
 import subprocess
 import sys
+import zipfile
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -130,11 +132,58 @@ def test_spaces_as_separators_need_the_option(read):
     assert read(content, separator="space") == {"x": [1, 22], "y": ["a", "b"]}
 
 
-def test_a_workbook_of_several_sheets_needs_one_named(read):
-    content = workbook(notes=[["hello"]], data=[["x", "y"], [1.234, True], [2, False]])
+def test_of_several_sheets_the_one_that_has_the_columns_is_read(read):
+    content = workbook(notes=[["hello"], ["=1+1"]], data=[["x", "Y"], [1, "a"], [2, "b"]])
+    assert read(content) == {"x": [1, 2], "Y": ["a", "b"]}
+
+
+def test_one_of_several_sheets_that_fit_must_be_named(read):
+    content = workbook(notes=[["y"], ["a"]], data=[["x", "y"], [1.234, True], [2, False]])
     with pytest.raises(InputError, match='"notes", "data"; choose one with --sheet'):
         read(content)
     assert read(content, sheet="data") == {"x": [1.234, 2], "y": ["True", "False"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "visits"),
+    [
+        ('visits,paid,y\n1.234,"2,5",a\n7,"1.000,5",b\n', 1234),
+        (workbook(a=[["visits", "paid", "y"], ["1.234", "2,5", "a"], [7, "1.000,5", "b"]]), 1234),
+        (workbook(a=[["visits", "paid", "y"], [1.234, "2,5", "a"], [7, "1.000,5", "b"]]), 1.234),
+        ('{"visits":1.234,"paid":"2,5","y":"a"}\n{"visits":7,"paid":"1.000,5","y":"b"}', 1.234),
+    ],
+    ids=["csv", "text in a workbook", "numbers in a workbook", "numbers in json"],
+)
+def test_beside_decimal_commas_a_point_in_text_marks_thousands(content, visits, read):
+    assert read(content) == {"visits": [visits, 7], "paid": [2.5, 1000.5], "y": ["a", "b"]}
+
+
+def test_a_list_of_codes_is_no_sign_of_decimal_commas(score):
+    features = [Feature("x", "number"), Feature("tags", "category", ("1,2",))]
+    assert score('x,tags,other\n1.234,"1,2","3,4"\n', features) == {"x": [1.234], "tags": ["1,2"]}
+
+
+def zipped(parts):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def with_a_formula(value, *, worked_out):
+    """A workbook whose cell A3 has a formula, saved with this value."""
+    source = zipfile.ZipFile(io.BytesIO(workbook(data=[["x", "y"], [1, "a"], ["=A2-1", "b"]])))
+    parts = {
+        name: re.sub(b"<v ?/>|<v></v>", value, source.read(name)) for name in source.namelist()
+    }
+    if worked_out:
+        parts["xl/workbook.xml"] = parts["xl/workbook.xml"].replace(b'fullCalcOnLoad="1"', b"")
+    return zipped(parts)
+
+
+def test_a_formula_gives_its_saved_value(read):
+    assert read(with_a_formula(b"<v>0</v>", worked_out=True))["x"] == [1, 0]
 
 
 def test_parquet_keeps_its_types(read):
@@ -189,6 +238,9 @@ FAULTS = {
     "cut gzip": (gzip.compress(text().encode())[:-40], "damaged gzip"),
     "cut parquet": (SAVED["parquet"]()[:-40], "cannot be read as Parquet"),
     "cut workbook": (SAVED["xlsx"]()[:-400], "cannot be read as a workbook"),
+    "zip": (zipped({"table.csv": text()}), "is a zip archive; unzip"),
+    "formula with no value": (with_a_formula(b"<v/>", worked_out=False), "A3 has no saved value"),
+    "formula with a stand-in": (with_a_formula(b"<v>0</v>", worked_out=False), "A3 has no saved"),
     "json array": ('[\n  {"x": 1, "y": 2}\n]', "one JSON array"),
     "cut json": ('{"x": 1, "y": 2}\n{"x": 1,', "line 2: each line must be one whole JSON object"),
     "json value": ('{"x": 1, "y": 2}\n\n[1, 2]\n', "line 3: each line must be one whole JSON"),

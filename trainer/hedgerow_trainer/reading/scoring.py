@@ -115,10 +115,12 @@ class _FeatureReader:
 
 
 def _readers(sheet: Sheet, features: Sequence[Feature], options: Options) -> list[_FeatureReader]:
-    arbiter = Arbiter(sheet, {choice for each in features for choice in each.spelling.values()})
+    placed = list(zip(features, _positions(sheet, features), strict=True))
+    known = {choice for each in features for choice in each.spelling.values()}
+    arbiter = Arbiter(sheet, known, tuple(at for each, at in placed if each.kind == "number"))
     return [
         _FeatureReader(each, ColumnReader(arbiter, at, options, each.spelling))
-        for each, at in zip(features, _positions(sheet, features), strict=True)
+        for each, at in placed
     ]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from unicodedata import normalize
@@ -41,6 +41,7 @@ class Sheet:
     batches: Callable[[], Iterator[Batch]]  # from the first row, each time that it is called
     unit: str = "line"
     separator: str = ""  # in delimited text
+    plain: Container[int] = ()  # the columns on whose decimal mark no other column bears
 
     def __post_init__(self) -> None:
         check_width(self.label, len(self.header))

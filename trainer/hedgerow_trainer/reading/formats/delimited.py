@@ -5,6 +5,7 @@ reader, which copes with what can be mended and knows the line of what cannot.
 """
 
 import csv
+import re
 from collections.abc import Collection, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -40,11 +41,13 @@ def delimited_sheet(
         records = text.records(chain(StringIO(head), text.rest(stream)), 1)
         first = list(islice((record for record in records if record.filled), HEAD_ROWS))
     layout = find_layout(source.label, "line", first, options, expected)
+    commas = any(re.search(r"\d,\d", cell) for record in first for cell in record.cells)
     return Sheet(
         source.label,
         layout.header,
         lambda: layout.batches(partial(text.batches, layout)),
         separator=dialect.separator,
+        plain=() if commas else range(len(layout.header)),
     )
 
 

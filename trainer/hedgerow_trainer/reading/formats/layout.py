@@ -72,7 +72,7 @@ class Layout:
                 self.label,
                 record.line,
                 f"this row has {found}, but the table has {width} columns. "
-                "Mend the row, or pass --separator if the columns were misjudged",
+                "Mend or remove the row, or pass --separator if the columns were misjudged",
                 self.unit,
             )
         return [*cells, ""][:width]

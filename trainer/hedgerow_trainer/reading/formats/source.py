@@ -25,7 +25,7 @@ _BLOCK = 4_000_000  # characters
 _AHEAD = 2  # blocks
 _SAMPLE = 1 << 20
 _MAX_LINE = 32_000_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 
 @dataclass(frozen=True)

@@ -88,4 +88,4 @@ def json_lines_sheet(source: Source, encoding: str) -> Sheet:
                 raise LineError(source.label, line + at, "each line must be one whole JSON object")
             keys |= dict.fromkeys(found)
             check_width(source.label, len(keys))
-    return Sheet(source.label, list(keys), batches)
+    return Sheet(source.label, list(keys), batches, plain=range(len(keys)))

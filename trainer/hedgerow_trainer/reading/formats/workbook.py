@@ -1,9 +1,8 @@
-"""A sheet of a spreadsheet, whose cells are written out as text that has only one reading."""
+"""A sheet of a spreadsheet, whose cells are written out as text."""
 
 from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import Any
-from zipfile import ZipFile, is_zipfile
 
 from python_calamine import (
     CalamineError,
@@ -16,39 +15,49 @@ from python_calamine import (
 
 from hedgerow.errors import InputError, quoted
 from hedgerow.rows import spell
+from hedgerow_trainer.reading.formats.archive import check_archive, check_formulas
 from hedgerow_trainer.reading.formats.layout import HEAD_ROWS, Record, find_layout
 from hedgerow_trainer.reading.formats.source import Source
 from hedgerow_trainer.reading.options import Options
-from hedgerow_trainer.reading.sheet import BATCH_CELLS, Batch, Sheet
-
-MAX_UNZIPPED = 4 << 30
+from hedgerow_trainer.reading.sheet import BATCH_CELLS, Batch, Sheet, tidy
 
 
 def workbook_sheet(source: Source, options: Options, expected: Collection[str]) -> Sheet:
-    page = _choose(source, options.sheet)
-
-    def records(first: int = 1) -> Iterator[Record]:
-        cells: Iterator[Any] = page.iter_rows(preserve_errors=True)
-        rows = islice(enumerate(cells, 1), first - 1, None)
-        return (Record(number, list(map(_text, row))) for number, row in rows)
+    check_archive(source)
+    page = _choose(source, options.sheet, expected)
+    check_formulas(source, page.name)
 
     def batches(first: int) -> Iterator[Batch]:
-        rest = records(first)
+        rest = _records(page, first)
         while some := list(islice(rest, BATCH_CELLS // len(layout.header))):
             yield layout.batch(some)
 
-    head = list(islice((record for record in records() if record.filled), HEAD_ROWS))
+    head = _head(page)
     layout = find_layout(source.label, "row", head, options, expected)
-    return Sheet(source.label, layout.header, lambda: layout.batches(batches), "row")
+    rows = islice(_rows(page), head[-1].line)
+    plain = {at for row in rows for at, cell in enumerate(row) if type(cell) is float and cell % 1}
+    return Sheet(source.label, layout.header, lambda: layout.batches(batches), "row", plain=plain)
+
+
+def _rows(page: CalamineSheet) -> Iterator[Any]:
+    return page.iter_rows(preserve_errors=True)
+
+
+def _records(page: CalamineSheet, first: int = 1) -> Iterator[Record]:
+    rows = islice(enumerate(_rows(page), 1), first - 1, None)
+    return (Record(number, list(map(_text, row))) for number, row in rows)
+
+
+def _head(page: CalamineSheet) -> list[Record]:
+    return list(islice((record for record in _records(page) if record.filled), HEAD_ROWS))
 
 
 def _text(cell: object) -> str:
     return cell.value if isinstance(cell, CellError) else spell(cell)
 
 
-def _choose(source: Source, name: str | None) -> CalamineSheet:
-    """The sheet of that name, or else the only visible one that holds anything."""
-    _check_size(source)
+def _choose(source: Source, name: str | None, expected: Collection[str]) -> CalamineSheet:
+    """The sheet of that name, or else the only visible one that could be the table."""
     try:
         with source.binary() as stream, load_workbook(stream) as book:
             shown = SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible
@@ -64,18 +73,16 @@ def _choose(source: Source, name: str | None) -> CalamineSheet:
     pages = [page for page in pages if page.height]
     if not pages:
         raise InputError(f"{source.label} is empty")
+    if name is None and len(fits := [each for each in pages if _names(each, expected)]) == 1:
+        return fits[0]
     if len(pages) > 1 or name not in (None, pages[0].name):
         names = ", ".join(quoted(page.name) for page in pages)
         raise InputError(f"{source.label} has data in the sheets {names}; choose one with --sheet")
     return pages[0]
 
 
-def _check_size(source: Source) -> None:
-    """A workbook is read whole, so a small file must not swell past what memory can hold."""
-    if is_zipfile(source.path):
-        with ZipFile(source.path) as archive:
-            if sum(part.file_size for part in archive.infolist()) > MAX_UNZIPPED:
-                raise InputError(
-                    f"{source.label} unzips to more than the limit of {MAX_UNZIPPED >> 30} GiB; "
-                    "save the table as CSV"
-                )
+def _names(page: CalamineSheet, columns: Collection[str]) -> bool:
+    """Whether one of the first rows names all of these columns."""
+    wanted = {tidy(name).casefold() for name in columns}
+    rows = ({tidy(cell).casefold() for cell in record.cells} for record in _head(page))
+    return not any(map(str.isdigit, wanted)) and any(wanted <= row for row in rows)

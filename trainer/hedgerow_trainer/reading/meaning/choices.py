@@ -25,13 +25,21 @@ GLANCE = 500  # cells, which nearly always settle it
 class Arbiter:
     """Makes the choices for a sheet's columns. `known` holds those that the training file made.
 
-    However many columns are in doubt, they share one further pass through the file.
+    `used` are the columns that may be read as numbers, if that is not all of them. However many
+    columns are in doubt, they share one further pass through the file.
     """
 
-    def __init__(self, sheet: Sheet, known: Collection[str] = ()) -> None:
-        self.sheet, self._known, self._lock = sheet, known, Lock()
+    def __init__(
+        self, sheet: Sheet, known: Collection[str] = (), used: tuple[int, ...] = ()
+    ) -> None:
+        self.sheet, self._known, self._used, self._lock = sheet, known, used, Lock()
         self._surveyed = cache(partial(_surveyed, sheet))
         self._shown = cache(partial(_shown_by_all, sheet))
+
+    def shown(self, notation: Notation) -> set[str]:
+        """The choices that the used columns, taken together, leave open."""
+        with self._lock:
+            return self._shown(notation, self._used)
 
     def settle(self, at: int, notation: Notation, learned: str | None) -> str:
         """The choice for one column, which its own cells make if they can.
@@ -78,10 +86,10 @@ def _surveyed(sheet: Sheet, notation: Notation) -> list[Sequence[str]]:
     return left
 
 
-def _shown_by_all(sheet: Sheet, notation: Notation) -> set[str]:
+def _shown_by_all(sheet: Sheet, notation: Notation, among: Sequence[int] = ()) -> set[str]:
     """The choices that suit the first cells of every column that is in this notation."""
-    choices = set(notation.choices)
-    for column in filter(is_text, sheet.first.columns):
+    choices, columns = set(notation.choices), sheet.first.columns
+    for column in filter(is_text, [columns[at] for at in among] or columns):
         cells = present(column[:GLANCE]).drop_null()
         if holds(cells, notation.open_cells):
             fits = {c for c in notation.choices if np.isfinite(notation.parse(cells, c)).all()}

@@ -125,11 +125,13 @@ class ColumnReader:
 
     def _plain(self, cells: pa.Array) -> bool:
         """Whether a point is a decimal point, as far as a column with no commas goes."""
-        if not is_text(cells):
+        if not is_text(cells) or not len(cells):
             return True
         if choice := self._options.decimal or self.spelling.get("decimal"):
             return choice == "point"
-        return self.sheet.separator in ("", ",") and "thousands" not in self._learned
+        if self.sheet.separator not in ("", ",") or "thousands" in self._learned:
+            return False
+        return self.at in self.sheet.plain or self._arbiter.shown(NUMBERS) != {"comma"}
 
     def _choice(self, cells: pa.Array, notation: Notation, pattern: str = "") -> str | None:
         """The column's choice, which is made when a cell first needs it."""
