@@ -18,6 +18,7 @@ __all__ = ["AS_FOUND", "Data", "ModelVersion", "Opened", "Reading", "Server", "o
 
 _TLS = "tls://"
 _TLS_PARTS = ("ca", "cert", "key")
+_RETRIES = 14  # About ten seconds, since the server may have been started just before.
 
 Data = Annotated[
     str,
@@ -58,7 +59,7 @@ def open_model(model: str, server: str | None, version: int | None) -> Iterator[
     files = {part: os.environ.get(f"HEDGEROW_CLIENT_TLS_{part.upper()}") for part in _TLS_PARTS}
     tls = Tls(**files) if server.startswith(_TLS) or any(files.values()) else False
     token = os.environ.get("HEDGEROW_CLIENT_TOKEN")
-    with Client(server.removeprefix(_TLS), tls=tls, token=token) as client:
+    with Client(server.removeprefix(_TLS), tls=tls, token=token, retries=_RETRIES) as client:
         served = client.describe(model, version=version)
         # Every call names the version, so that a new one cannot take over midway through a file.
         predict = partial(client.predict, model, version=served.version)

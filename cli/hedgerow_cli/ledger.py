@@ -13,7 +13,9 @@ from rich.text import Text
 from hedgerow_cli.terminal import plain
 
 _REACH = 8  # cells on each side of the axis
+_BAR = 2 * _REACH + 3  # with the axis, and a gap
 _NARROWEST = 8  # cells for a name or a value, however small the terminal
+_CRAMPED = 20  # Bars give way if they would leave names and values fewer cells.
 _MOST_PLACES = 30
 _STROKES, _ASCII = "█│─", "#|-"  # a bar, its axis, and the line above the total
 _COLOURS = "magenta", "cyan"  # below zero, and above
@@ -46,7 +48,9 @@ class Ledger:
         longest = max((abs(entry.amount) for entry in self.largest), default=0)
         figures = _figures([entry.amount for entry in entries], longest)
         digits = max(map(len, figures))
-        room = width - digits - 2 * _REACH - 7  # for labels and rules, less the axis and gaps
+        room = width - digits - 4  # for labels and rules, less the gaps
+        if barred := room - _BAR >= _CRAMPED:
+            room -= _BAR
         labels = _labels(entries, room)
         lines = [
             Text.assemble(label, "  ", figure.rjust(digits))
@@ -56,8 +60,8 @@ class Ledger:
         rules = [plain(entry.rule, "dim") for entry in self.largest]
         beside = all(labels[0].cell_len + rule.cell_len <= room for rule in rules)
         for line, entry, rule in zip(lines, self.largest, rules, strict=False):
-            line += "  "
-            line += _bar(entry.amount / (longest or 1), block, axis)
+            if barred:
+                line.append("  ").append(_bar(entry.amount / (longest or 1), block, axis))
             yield Text.assemble(line, "  ", rule) if beside else line
             if rule and not beside:
                 yield from (Text("  ") + part for part in rule.wrap(console, max(width - 2, 1)))

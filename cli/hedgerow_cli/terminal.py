@@ -4,8 +4,10 @@ Names and values come from users' files, so no string is ever read as markup, an
 through `plain`, which leaves it no control codes.
 """
 
+import io
 import json
 import re
+import sys
 from collections.abc import Iterable, Sequence
 
 from rich.console import Console, RenderableType
@@ -22,6 +24,8 @@ def plain(value: object, style: str = "") -> Text:
 
 
 def console(*, stderr: bool = False) -> Console:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for letters that its encoding lacks
     return _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 

@@ -1,6 +1,9 @@
 import csv
 import io
 import re
+import socket
+import time
+from contextlib import ExitStack, redirect_stdout
 from dataclasses import replace
 from decimal import Decimal
 
@@ -178,6 +181,24 @@ def test_long_names_leave_room_for_figures_on_a_narrow_terminal(run, stump, monk
     assert [len(terms) for terms, _ in found] == [2, 1]
 
 
+@pytest.mark.parametrize("width", [30, 40, 50])
+def test_no_line_of_a_sum_wraps_on_a_narrow_terminal(width):
+    entries = [Entry("InternetService", 0.3, "Fiber optic"), Entry("tenure", -0.1, "8")]
+    console = Console(file=io.StringIO(), width=width)
+    console.print(Ledger(entries, [], Entry("score", 0.2), "  "))
+    assert len(console.file.getvalue().splitlines()) == 4
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("ascii", rb"\xe9\u8868"), ("cp1252", b"\xe9\\u8868")]
+)
+def test_letters_that_the_output_lacks_are_escaped(encoding, name, run, stump):
+    model, table = stump("é表", ("a", "b"))
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding)) as output:
+        run("explain", model, table, "--row=1")
+    assert name + b" is a" in output.buffer.getvalue()
+
+
 def test_bars_are_ascii_where_the_output_is_not_unicode():
     console = Console(file=io.TextIOWrapper(io.BytesIO(), "ascii"), width=50)
     console.print(Ledger([Entry("long " * 20, -1)], [], Entry("score", -1), ""))
@@ -189,6 +210,25 @@ def test_a_row_that_is_not_there(row, code, said, run, forest, penguins):
     outcome = run("explain", forest, penguins, f"--row={row}", code=code)
     assert said in outcome.err
     assert not outcome.out
+
+
+def test_a_server_that_is_still_starting_is_waited_for(run, forest, penguins, monkeypatch):
+    waited = []
+    with ExitStack() as stack, socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        port = reserved.getsockname()[1]
+
+        def sleep(seconds):
+            waited.append(seconds)
+            if sum(waited) > 6 and reserved.fileno() >= 0:
+                reserved.close()
+                stack.enter_context(serving(forest, port=port))
+            elif reserved.fileno() < 0:
+                time.sleep(seconds)
+
+        monkeypatch.setattr("hedgerow_client.blocking.sleep", sleep)
+        shown = run("explain", "penguins", penguins, "--row=1", f"--server=127.0.0.1:{port}").out
+    assert "species: Adelie" in shown
 
 
 def test_a_server_gives_the_same_explanation(run, tmp_path):
