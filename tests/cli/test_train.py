@@ -97,6 +97,12 @@ def test_a_validation_table_gives_the_figures_that_evaluate_does(
     assert hedgerow.load(out).model.record["validation"]["confusion"] == figures["confusion"]
 
 
+def test_a_validation_table_with_new_categories_is_pointed_out(train, penguins, tmp_path):
+    (held := tmp_path / "held.csv").write_text(penguins.read_text().replace("Dream", "DREAM"))
+    said = train("--validation", held, "--method=stump").err
+    assert 'validation table, 124 rows have a category of "island"' in said
+
+
 def test_a_new_version_keeps_the_schema_unless_told(train, out):
     train("--learners=3")
     assert "--new-schema" in train("--learners=3", "--drop=year", code=1).err

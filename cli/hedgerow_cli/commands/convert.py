@@ -53,7 +53,7 @@ def convert(
                 header = sheet.names if sheet.headed else ()
                 names = features or converting.feature_names(fitted, header, target)
                 kinds = run(features=names).model.schema.features  # They say how to read the rows.
-                converted = run(read_rows(str(file.path), kinds, reading), features=names)
+                converted = run(read_rows(file, kinds, reading), features=names)
     schema, verified = converted.model.schema, converted.model.record["verified"]
     answers = f"{len(schema.target.classes):,} classes" if schema.target.classes else "a number"
     show(f"From {counted(len(schema.features), 'feature')} to {answers}.")

@@ -120,6 +120,9 @@ def train(
     if earlier is not None:
         for line in summary.unused_columns(earlier, table.examples.features):
             note(line, "yellow")
+    if held_out is not None:
+        for line in summary.unseen_categories(model.schema, held_out.features):
+            note(f"In the validation table, {line}", "yellow")
     show(summary.training(model))
     for requirement in requirements:
         requirement.check(model.record["validation"])

@@ -12,7 +12,7 @@ from hedgerow.model import Feature, Schema
 from hedgerow.rows import Column, Texts, Times
 from hedgerow.rows.tables import find_columns
 from hedgerow_trainer.examples import Examples
-from hedgerow_trainer.reading.formats import open_sheet
+from hedgerow_trainer.reading.formats import Source, open_sheet
 from hedgerow_trainer.reading.meaning.cells import unpadded
 from hedgerow_trainer.reading.meaning.choices import Arbiter
 from hedgerow_trainer.reading.meaning.columns import ColumnReader, spellings_of
@@ -45,7 +45,10 @@ class Rows:
 
 
 def read_batches(
-    path: str, features: Sequence[Feature], options: Options = AS_FOUND, carry: Sequence[str] = ()
+    path: str | Source,
+    features: Sequence[Feature],
+    options: Options = AS_FOUND,
+    carry: Sequence[str] = (),
 ) -> Iterator[Rows]:
     """The file's rows in order, a bounded number at a time. A file with none gives one batch."""
     with open_sheet(path, options, [*(each.name for each in features), *carry]) as sheet:
@@ -59,7 +62,9 @@ def read_batches(
             yield Rows(columns, carried, batch.lines, sheet.unit)
 
 
-def read_rows(path: str, features: Sequence[Feature], options: Options = AS_FOUND) -> Columns:
+def read_rows(
+    path: str | Source, features: Sequence[Feature], options: Options = AS_FOUND
+) -> Columns:
     """All of the file's rows."""
     return _joined([rows.features for rows in read_batches(path, features, options)])
 

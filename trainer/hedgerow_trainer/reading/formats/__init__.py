@@ -1,7 +1,7 @@
 """Opening a file as a `Sheet`. Its first bytes tell its format, whatever its name."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from hedgerow.errors import InputError
 from hedgerow_trainer.reading.formats.delimited import delimited_sheet
@@ -17,8 +17,8 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @contextmanager
-def open_sheet(path: str, options: Options, expected: Collection[str]) -> Iterator[Sheet]:
-    with open_source(path) as source:
+def open_sheet(path: str | Source, options: Options, expected: Collection[str]) -> Iterator[Sheet]:
+    with nullcontext(path) if isinstance(path, Source) else open_source(path) as source:
         yield sheet_of(source, options, expected)
 
 
