@@ -18,7 +18,7 @@ soak: $(READY)
 
 .tools/%/installed: | $(READY)
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
-	$(BIN)/uv pip install --quiet --python $(@D)/bin/python $(PEER_$*)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D)/bin/python $(PEER_$*)
 	touch $@
 
 $(GRPCURL):

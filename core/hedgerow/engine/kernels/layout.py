@@ -120,7 +120,7 @@ def _emit(
                 stack[at, 2] = (places if side else place) if crowned else -1
             height, places = height + 2, places + crowned
         first_exit += places
-    trees[-1, 1] = move
+    trees[-1, 0], trees[-1, 1] = free, move
 
 
 @bare

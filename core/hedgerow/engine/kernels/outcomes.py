@@ -2,7 +2,7 @@
 
 An outcome is what a leaf adds to the scores. Most add an `amount` to one score, their `slot`. The
 rest have a slot below zero, and add the row `~slot` of `vectors`. In a *dense* table every outcome
-is the vector of its own number, padded to whole quads.
+is the vector of its own number, padded to whole cache lines.
 """
 
 from typing import NamedTuple, Self
@@ -11,12 +11,11 @@ import numpy as np
 
 from hedgerow.arrays import Array, Floats, Ints
 from hedgerow.engine.jit import bare, helper, kernel
-from hedgerow.engine.kernels.vectors import accessors, aligned
-
-QUAD = 4
-load, store = accessors(QUAD)
+from hedgerow.engine.kernels.vectors import LINE, accessors, aligned
 
 _TILE = 64  # rows whose scores stay in the first cache while every tree adds to them
+
+load, store = accessors(LINE)
 
 
 class Outcomes(NamedTuple):
@@ -30,7 +29,7 @@ class Outcomes(NamedTuple):
         if np.mean(slots < 0) < 1 / 4:
             return type(self)(amounts, slots, self.vectors)
         width, single = self.vectors.shape[1], slots >= 0
-        dense = np.zeros((len(order), -(-width // QUAD) * QUAD))
+        dense = np.zeros((len(order), -(-width // LINE) * LINE))
         dense[single, slots[single]] = amounts[single]
         dense[~single, :width] = self.vectors[~slots[~single]]
         return type(self)(amounts, ~np.arange(len(order), dtype=np.int32), aligned(dense))
@@ -42,7 +41,7 @@ def add_outcomes(
 ) -> None:
     if scores.shape[1] == 1:
         _add_amounts(reached, amounts, scores)
-    elif len(vectors) == len(amounts) and vectors.shape[1] % QUAD == 0:
+    elif len(vectors) == len(amounts) and vectors.shape[1] % LINE == 0:
         _add_dense(reached, vectors, scores)
     else:
         _add_sparse(reached, amounts, slots, vectors, scores)
@@ -73,7 +72,7 @@ def _add_dense(reached: Array, vectors: Floats, scores: Floats) -> None:
         for row in range(rows):
             a, b = reached[tree, row] * size, reached[tree + 1, row] * size
             c, d = reached[tree + 2, row] * size, reached[tree + 3, row] * size
-            for k in range(0, size, QUAD):
+            for k in range(0, size, LINE):
                 first = load(vectors, a + k) + load(vectors, b + k)
                 second = load(vectors, c + k) + load(vectors, d + k)
                 store(sums, row * size + k, load(sums, row * size + k) + (first + second))

@@ -25,6 +25,7 @@ from hedgerow.engine.kernels.vectors import accessors, prefetch, spreader, where
 
 TWIN = 0x10001  # A 16-bit value times this is two of it, which fill a vector in one instruction.
 
+_LINE = 8  # nodes in a cache line
 _HIGH = np.uint64(32)
 _STEPS = 3  # between two checks of which items have finished
 _IN_FLIGHT = 1024  # pairs of a row and a tree
@@ -84,6 +85,9 @@ def walk_ranked(
                 size = min(LANES, rows - first)
                 _cross_crown(keys, tile, moves, trees[tree, 1], trees[tree + 1, 1], numeric, places)
                 if deep:
+                    ahead = trees[tree, 0] + _LINE * first  # Nodes come quicker in their order.
+                    for node in range(ahead, min(ahead + _LINE * size, trees[tree + 1, 0]), _LINE):
+                        prefetch(nodes, 4 * node)
                     for lane in range(size):
                         reached[np.uintp(slot + lane)] = exits[np.uintp(first_exit + places[lane])]
                     for lane in range(size):
@@ -140,7 +144,6 @@ def _advance(
             r = _step(nodes, children, keys, numeric, r, c)
             s = _step(nodes, children, keys, numeric, s, d)
         for item, node in (a, p), (b, q), (c, r), (d, s):
-            prefetch(nodes, 4 * node)
             reached[item >> _HIGH], items[kept] = node, item
             kept += np.uintp(node >= outcomes)
     return np.intp(kept)

@@ -21,8 +21,13 @@ import numpy as np
 
 from hedgerow.arrays import Array, Floats
 from hedgerow.engine.jit import bare, kernel
-from hedgerow.engine.kernels.outcomes import QUAD, Outcomes, load, store
+from hedgerow.engine.kernels.outcomes import Outcomes
+from hedgerow.engine.kernels.vectors import accessors
 from hedgerow.engine.kernels.walk import Splits, goes_right
+
+QUAD = 4
+
+load, store = accessors(QUAD)
 
 
 class Path(NamedTuple):
