@@ -20,7 +20,7 @@ import numpy as np
 
 from hedgerow.arrays import Array, Floats, Ints
 from hedgerow.engine.jit import kernel
-from hedgerow.engine.kernels.vectors import LINE, accessors, aligned, count_true
+from hedgerow.engine.kernels.vectors import LINE, accessors, count_true, empty_lines
 from hedgerow.engine.kernels.walk import Splits
 from hedgerow.model import Feature
 from hedgerow.model.tree import CATEGORIES, MISSING_RIGHT
@@ -73,8 +73,8 @@ def plan_keys(splits: Splits, features: Sequence[Feature]) -> tuple[Keying, Arra
             slots = len(features[used[index]].vocabulary) + 2
             columns += [(first, -1) for first in range(0, slots, SLOTS)]
     sources[-1, 1] = len(columns)
-    keying = Keying(aligned(np.concatenate(lines)), sources, np.array(columns, np.int32))
-    return keying, split_columns, limits
+    table = np.concatenate(lines, out=empty_lines(count * LINE).reshape(count, LINE))
+    return Keying(table, sources, np.array(columns, np.int32)), split_columns, limits
 
 
 def _levels(thresholds: Floats) -> list[Floats]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from hedgerow.arrays import Array, Floats, Ints
 from hedgerow.engine.jit import bare, helper, kernel
-from hedgerow.engine.kernels.vectors import LINE, accessors, aligned
+from hedgerow.engine.kernels.vectors import LINE, accessors, empty_lines
 
 _TILE = 64  # rows whose scores stay in the first cache while every tree adds to them
 
@@ -29,10 +29,11 @@ class Outcomes(NamedTuple):
         if np.mean(slots < 0) < 1 / 4:
             return type(self)(amounts, slots, self.vectors)
         width, single = self.vectors.shape[1], slots >= 0
-        dense = np.zeros((len(order), -(-width // LINE) * LINE))
+        dense = empty_lines(len(order) * -(-width // LINE) * LINE).reshape(len(order), -1)
+        dense.fill(0)
         dense[single, slots[single]] = amounts[single]
         dense[~single, :width] = self.vectors[~slots[~single]]
-        return type(self)(amounts, ~np.arange(len(order), dtype=np.int32), aligned(dense))
+        return type(self)(amounts, ~np.arange(len(order), dtype=np.int32), dense)
 
 
 @kernel

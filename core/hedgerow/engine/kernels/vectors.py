@@ -40,12 +40,11 @@ _ARITHMETIC = {  # LLVM's instruction for whole numbers, and for floats
 }
 
 
-def aligned(values: Floats) -> Floats:
-    """A copy that starts on a cache line."""
-    room = np.empty(values.size + LINE)
+def empty_lines(size: int) -> Floats:
+    """Room for floats that starts on a cache line, so that no vector straddles two."""
+    room = np.empty(size + LINE)
     start = -room.ctypes.data // room.itemsize % LINE
-    room[start : start + values.size] = values.ravel()
-    return room[start : start + values.size].reshape(values.shape)
+    return room[start : start + size]
 
 
 class VectorType(types.Type):

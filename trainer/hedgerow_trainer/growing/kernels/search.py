@@ -20,9 +20,11 @@ from hedgerow.engine.kernels.vectors import Vector, greater, lesser, where
 from hedgerow_trainer.growing.kernels.criteria import ROUNDING, bound, impurity
 from hedgerow_trainer.growing.kernels.lanes import LANES, add_at, load, spread, store
 from hedgerow_trainer.growing.kernels.sorting import SHORT, SHORT_BITS, sort_items, sort_lanes
-from hedgerow_trainer.growing.kernels.workspace import BLOCK, MAX_BINS, Sums, Tally
+from hedgerow_trainer.growing.kernels.workspace import BIN_BITS, BLOCK, MAX_BINS, Sums, Tally
 
 _ROWS_PER_BIN = 8
+_NEAR_BINS = 256  # So many stay in the first cache. Only a large node repays more.
+_ROWS_PER_FAR_BIN = 64
 
 
 class Cut(NamedTuple):
@@ -44,7 +46,8 @@ def best_cut(sums: Sums, tally: Tally, lanes: int, bar: float) -> Cut:
     if span == 0:
         return best
 
-    room = min(MAX_BINS, len(sums.table) // (LANES * tally.channels) - 2)
+    room = max(_NEAR_BINS, tally.size // _ROWS_PER_FAR_BIN)
+    room = min(room, MAX_BINS, len(sums.table) // (LANES * tally.channels) - 2)
     by_row = tally.size <= min(span, room, SHORT) and span < 1 << 31 - SHORT_BITS
     if by_row:
         bins, shifts = tally.size, low - low
@@ -182,7 +185,7 @@ def _best_inside_bins(sums: Sums, tally: Tally, lane: int, bins: int, shift: int
             place = np.int64(trailing_zeros(marks))  # type: ignore[call-arg]
             items[np.uint64(count)] = keys[place, lane] - origin << 32 | first + place
             count, marks = count + 1, marks & marks - np.uint64(1)
-    sort_items(items, sums.spare, sums.digits, count, shift + 9)
+    sort_items(items, sums.spare, sums.digits, count, shift + BIN_BITS + 1)
 
     running, current = bins * channels, 0
     for at in range(count - 1):

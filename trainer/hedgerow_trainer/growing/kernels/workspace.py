@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow.arrays import Array, Floats, Ints
+from hedgerow.engine.kernels.vectors import empty_lines
 from hedgerow_trainer.growing.kernels.lanes import LANES
 
-MAX_BINS = 256
+BIN_BITS = 11
+MAX_BINS = 1 << BIN_BITS
 BLOCK = 64  # rows whose bins are worked out together
 MAX_TERMS = 4  # features in one half-space
 MAX_ORDERS = 8  # ways to order one feature's categories
@@ -130,9 +132,9 @@ def sums_for(problem: Problem) -> Sums:
         channels=np.empty((layers, rows + 1), np.int32),
         amounts=np.empty((layers, rows)),
         totals=np.empty(channels),
-        keys=_aligned((rows + 1) * LANES // 2).view(np.int32).reshape(-1, LANES),
+        keys=empty_lines((rows + 1) * LANES // 2).view(np.int32).reshape(-1, LANES),
         slots=np.empty((BLOCK, LANES), np.int32),
-        table=_aligned(max(min(cuts * channels, _TABLE), _FEWEST_CUTS * channels) * LANES),
+        table=empty_lines(max(min(cuts * channels, _TABLE), _FEWEST_CUTS * channels) * LANES),
         edges=np.empty((cuts, LANES), np.int32),
         bounds=np.empty((cuts, LANES)),
         items=np.empty(rows, np.int64),
@@ -169,10 +171,3 @@ def growing_for(problem: Problem) -> Growing:
         sides=np.empty((2, rows), np.uint32),
         channel_of=np.empty(problem.classes, np.int32),
     )
-
-
-def _aligned(size: int) -> Floats:
-    """Floats that start on a cache line, so that no vector straddles two."""
-    block = np.empty(size + LANES)
-    start = -block.ctypes.data % 64 // block.itemsize
-    return block[start : start + size]
