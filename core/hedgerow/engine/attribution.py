@@ -5,13 +5,13 @@ a parent reads anything else of an ensemble or a linear learner, no exact answer
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from hedgerow.arrays import Floats
-from hedgerow.engine.kernels.shapley import add_shapley, empty_path
+from hedgerow.engine.kernels.shapley import shapley
 from hedgerow.engine.links import read
 from hedgerow.engine.scorers import LinearScorer, TreeScorer
 from hedgerow.engine.scorers.grove import Seat, tabulate
@@ -30,7 +30,6 @@ from hedgerow.model import (
 )
 from hedgerow.model.tree import HALF_SPACE, LEAF
 
-_BLOCK = 32  # rows that go through a tree together
 _ADDITIVE = {("probabilities", "shares"), ("label", "identity")}  # as are any link's scores
 
 
@@ -79,15 +78,7 @@ def _trees(seats: Sequence[Seat], schema: Schema) -> Attributor:
     shares, depth = [_child_shares(tree) for tree in trees], max(tree.depth for tree in trees)
     roots, masses = np.polynomial.legendre.leggauss(4 * max(1, -(-min(depth, features) // 8)))
     rule, by_split = ((roots + 1) / 2, masses / 2), np.concatenate(shares)
-
-    def values(x: Floats) -> Floats:
-        out = np.zeros((len(x), features, schema.target.width))
-        path = empty_path(depth, min(len(x), _BLOCK), features, *rule)
-        for start in range(0, len(x), _BLOCK):
-            rows = slice(start, start + _BLOCK)
-            add_shapley(splits, by_split, outcomes, *rule, path, x[rows], out[rows])
-        return out
-
+    values = partial(shapley, splits, by_split, outcomes, depth, *rule)
     baseline = np.sum([_mean(*pair) for pair in zip(seats, shares, strict=True)], axis=0)
     return Attributor(values, baseline, len(by_split) * (10 + 2 * min(depth, features)))
 

@@ -14,7 +14,7 @@ from hedgerow.model import UNSEEN, Feature, Tree
 from hedgerow.model.tree import CATEGORIES, HALF_SPACE, LEAF, ZERO, ZERO_IS_MISSING
 
 _MOST_NAMED = 6  # categories in one condition
-_KEPT_PATHS = 64  # for each tree: all those of a shallow one
+_SHALLOW = 64  # leaves. The paths of such a tree are few enough to keep.
 
 
 @dataclass
@@ -28,22 +28,27 @@ class _Bounds:
     zero_is_missing: bool = False
 
 
+# Each feature's bounds, in the order that the tree asked, and the half-spaces crossed.
+_Path = tuple[dict[int, _Bounds], list[tuple[int, bool]]]
+
+
 class Rules:
     def __init__(self, tree: Tree, splits: Splits, features: Sequence[Feature]) -> None:
         self._splits, self._features = splits, features
         self._split_nodes = np.flatnonzero(tree.kinds != LEAF)
         self._leaf_nodes = np.flatnonzero(tree.kinds == LEAF)
-        self._kept_path = lru_cache(_KEPT_PATHS)(self._path)
+        self._kept: dict[int, _Path] = {}
 
     def describe(self, x: Floats, leaves: Ints) -> list[str]:
-        paths = {leaf: self._kept_path(leaf) for leaf in set(leaves.tolist())}
+        paths = {leaf: self._kept.get(leaf) or self._path(leaf) for leaf in set(leaves.tolist())}
+        if len(self._leaf_nodes) <= _SHALLOW:
+            self._kept.update(paths)
         return [
             self._rule(row, *paths[leaf])
             for row, leaf in zip(x.tolist(), leaves.tolist(), strict=True)
         ]
 
-    def _path(self, leaf: int) -> tuple[dict[int, _Bounds], list[tuple[int, bool]]]:
-        """Each feature's bounds, in the order that the tree asked, and the half-spaces crossed."""
+    def _path(self, leaf: int) -> _Path:
         turns, node = [], self._leaf_nodes.item(leaf)
         while node:
             split, right = divmod(node - 1, 2)

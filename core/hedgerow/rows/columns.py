@@ -157,10 +157,7 @@ def _from_pandas(series: Any) -> Column:
 def _from_polars(series: Any) -> Column:
     dtype = series.dtype
     if (name := dtype.base_type().__name__) in ("String", "Categorical", "Enum"):
-        text = series.cast(str)
-        values = text.drop_nulls().unique(maintain_order=True)
-        indices = text.replace_strict(values, range(len(values)), default=-1, return_dtype=int)
-        return Texts(values.to_list(), indices.to_numpy())
+        return _from_arrow(series.cast(str).to_arrow())
     whole = dtype.is_integer() and not series.has_nulls()
     plain = whole or dtype.is_float() or name in ("Date", "Datetime")
     return _from_array(series.to_numpy()) if plain else _from_cells(series.to_list())

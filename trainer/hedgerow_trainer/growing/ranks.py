@@ -14,6 +14,7 @@ from hedgerow_trainer.growing.kernels.lanes import LANES
 from hedgerow_trainer.growing.kernels.workspace import COMPLETE, GAPPED
 
 _BLOCK = 2048  # rows that are transposed together
+_CACHED = 2**15  # values that are ranked together, so that a small table takes few calls
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +36,15 @@ class Ranks:
         matrix = flat[: x.size].reshape(x.shape)
         traits = np.empty(len(features), np.int32)
         exact = np.float32 if x.dtype == np.float32 else np.float64
-        for first in range(0, len(features), LANES):  # One column at a time would waste the cache.
-            group = slice(first, first + LANES)
+        together = max(1, _CACHED // max(1, len(x)))
+        width = max(together, LANES)  # Transposing one column at a time would waste the cache.
+        for first in range(0, len(features), width):
+            group = slice(first, first + width)
             columns = _transposed(x[:, group], exact)
             ranks = np.empty(columns.shape, np.int32)
-            for at, feature in enumerate(features[group]):
-                traits[first + at] = _rank(columns[at], feature, ranks[at])
+            for at in range(0, len(columns), together):
+                some = slice(at, at + together)
+                traits[group][some] = _rank(columns[some], features[group][some], ranks[some])
             for start in range(0, len(x), _BLOCK):
                 matrix[start : start + _BLOCK, group] = ranks[:, start : start + _BLOCK].T
         return cls(x, flat, traits, int(traits.max(initial=0)))
@@ -58,32 +62,36 @@ def _transposed(x: Array, dtype: type) -> Array:
     return columns
 
 
-def _rank(column: Array, feature: Feature, ranks: Ints) -> int:
-    """Fill in the ranks of a column, which is spoilt, and return its trait."""
-    if np.isinf(column).any():
-        raise InputError(f"column {quoted(feature.name)} holds an infinite value")
-    if feature.kind == "category":
-        ranks[:] = np.fmax(column, -1) + 1
-        return len(feature.vocabulary)
-    gaps = np.isnan(column)
-    gapped = bool(gaps.any())
-    column[gaps] = -np.inf
-    order = _order(column)
-    ascending = column.take(order)
-    steps = np.empty_like(ranks)
-    steps[:1] = not gapped
-    steps[1:] = ascending[1:] != ascending[:-1]
-    ranks[order] = steps.cumsum(dtype=np.int32)
-    return GAPPED if gapped else COMPLETE
+def _rank(columns: Array, features: Sequence[Feature], ranks: Ints) -> Array:
+    """Fill in the ranks of some columns, which are spoilt, and return their traits."""
+    for at in np.flatnonzero(np.isinf(columns).any(axis=1)):
+        raise InputError(f"column {quoted(features[at].name)} holds an infinite value")
+    categories = [at for at, feature in enumerate(features) if feature.kind == "category"]
+    codes, gaps = np.fmax(columns[categories], -1) + 1, np.isnan(columns)
+    gapped = gaps.any(axis=1)
+    if len(categories) < len(features):
+        columns[gaps] = -np.inf
+        order = _order(columns)
+        order += np.arange(len(columns))[:, None] * columns.shape[1]
+        ascending, steps = columns.take(order), np.empty_like(ranks)
+        steps[:, :1] = ~gapped[:, None]
+        steps[:, 1:] = ascending[:, 1:] != ascending[:, :-1]
+        ranks.reshape(-1)[order] = steps.cumsum(axis=1, dtype=np.int32)
+    traits = np.where(gapped, GAPPED, COMPLETE)
+    ranks[categories], traits[categories] = (
+        codes,
+        [len(features[at].vocabulary) for at in categories],
+    )
+    return traits
 
 
-def _order(column: Array) -> Array:
+def _order(columns: Array) -> Array:
     """`argsort`. Sorting values is much quicker, so the rows ride in their unused low bits."""
-    bits = column.astype(np.float64).view(np.int64)
-    rows = (1 << len(column).bit_length()) - 1
+    bits, size = columns.astype(np.float64).view(np.int64), columns.shape[1]
+    rows = (1 << size.bit_length()) - 1
     if (bits & rows).any():
-        return column.argsort()
+        return columns.argsort()
     bits ^= bits >> 63 & (np.iinfo(np.int64).max - rows)  # Now they order as the floats did.
-    bits |= np.arange(len(column))
+    bits |= np.arange(size)
     bits.sort()
     return bits & rows

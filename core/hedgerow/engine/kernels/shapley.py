@@ -20,12 +20,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow.arrays import Array, Floats
-from hedgerow.engine.jit import bare, kernel
+from hedgerow.engine.jit import bare, helper, kernel
 from hedgerow.engine.kernels.outcomes import Outcomes
 from hedgerow.engine.kernels.vectors import accessors
 from hedgerow.engine.kernels.walk import Splits, goes_right
 
 QUAD = 4
+
+_BLOCK = 32  # rows that go through a tree together
 
 load, store = accessors(QUAD)
 
@@ -43,18 +45,42 @@ class Path(NamedTuple):
     products: Floats  # depths x rows x points
 
 
-def empty_path(depth: int, rows: int, features: int, points: Floats, masses: Floats) -> Path:
-    levels, count = depth + 1, len(points)
-    asked, earlier, live = np.zeros((3, levels), np.uintp)
-    inverses, credits = np.ones((2, levels, count))
-    credits[0] = -masses / (1 - points)
-    o, products = np.ones((levels, rows), np.uint8), np.ones((levels, rows, count))
-    latest, z, ratios = np.zeros(features, np.uintp), np.ones(levels), np.empty((3, count))
-    return Path(asked, earlier, latest, live, z, o, inverses, credits, ratios, products)
-
-
 @kernel
-def add_shapley(
+def shapley(
+    splits: Splits,
+    shares: Floats,
+    outcomes: Outcomes,
+    depth: int,
+    points: Floats,
+    masses: Floats,
+    x: Floats,
+) -> Floats:
+    """Rows x features x scores. `shares` has each child's part of its parent's weight."""
+    (rows, features), levels, count = x.shape, depth + 1, len(points)
+    block, indices = min(rows, _BLOCK), np.zeros((3, levels), np.uintp)
+    path = Path(
+        features=indices[0],
+        earlier=indices[1],
+        latest=np.zeros(features, np.uintp),
+        live=indices[2],
+        z=np.ones(levels),
+        o=np.ones((levels, block), np.uint8),
+        inverses=np.ones((levels, count)),
+        credits=np.ones((levels, count)),
+        ratios=np.ones((3, count)),
+        products=np.ones((levels, block, count)),
+    )
+    for q in range(count):
+        path.credits[0, q] = -masses[q] / (1 - points[q])
+    out = np.zeros((rows, features, outcomes.vectors.shape[1]))
+    for start in range(0, rows, _BLOCK):
+        stop = start + _BLOCK
+        _descend(splits, shares, outcomes, points, masses, path, x[start:stop], out[start:stop])
+    return out
+
+
+@helper
+def _descend(
     splits: Splits,
     shares: Floats,
     outcomes: Outcomes,
@@ -64,7 +90,6 @@ def add_shapley(
     x: Floats,
     out: Floats,
 ) -> None:
-    """Add into `out`, rows x features x scores. `shares` has each child's part of the weight."""
     stack = np.empty((len(path.z) + 1, 3), np.uintp)  # a split, a side, the depth of that child
     right = np.empty(path.o.shape, np.uint8)
     for root in splits.roots:
@@ -105,12 +130,16 @@ def _extend(
     last = path.latest[feature]
     path.features[depth], path.earlier[depth], path.latest[feature] = feature, last, depth
     z = path.z[depth] = path.z[last] * share
-    for q in range(len(points)):
-        absent = z * (1 - points[q])
-        inverse = path.inverses[depth, q] = 1 / (absent + points[q])
-        path.credits[depth, q] = masses[q] * (1 - z) * inverse
-        path.ratios[0, q], path.ratios[1, q] = share, absent * path.inverses[last, q]
-        path.ratios[2, q] = (absent + points[q]) * path.inverses[last, q]
+    count = len(points)
+    for q in range(0, count, QUAD):
+        t, before = load(points, q), load(path.inverses, last * count + q)
+        absent = z * (1 - t)
+        inverse = 1 / (absent + t)
+        store(path.inverses, depth * count + q, inverse)
+        store(path.credits, depth * count + q, load(masses, q) * (1 - z) * inverse)
+        store(path.ratios, q, share)
+        store(path.ratios, count + q, absent * before)
+        store(path.ratios, 2 * count + q, (absent + t) * before)
 
 
 @bare
