@@ -15,7 +15,7 @@ from typing import NamedTuple
 from hedgerow import storage
 from hedgerow.engine.predictor import Predictor
 from hedgerow.errors import HedgerowError, ModelFileError, ModelNotFoundError, quoted
-from hedgerow_server import logs
+from hedgerow_server import logs, memory
 from hedgerow_server.metrics.tally import Tally
 from hedgerow_server.models import listing
 from hedgerow_server.models.listing import File
@@ -163,6 +163,7 @@ class Repository:
             self._note(file, name, error)
             return None
         self._tally.introduce(name)
+        memory.give_back()
         return _Loaded(file, predictor)
 
     def _keep(self, loaded: _Loaded) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import Event, Thread
 
 from hedgerow.errors import InputError, ModelFileError
-from hedgerow_server import logs
+from hedgerow_server import logs, memory
 from hedgerow_server.adapters.grpc_server import GrpcServer
 from hedgerow_server.adapters.http_server import HttpServer
 from hedgerow_server.metrics.families import Snapshot
@@ -37,6 +37,7 @@ class Worker:
         """Nothing listens until the models are warm. `gather` gives the metrics of all workers."""
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         _wake_without_preempting()
+        memory.use_one_heap()
         self._load()
         asyncio.run(self._serve(on_ready, gather or self.service.snapshot))
 
