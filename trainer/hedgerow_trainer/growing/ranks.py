@@ -35,18 +35,11 @@ class Ranks:
         flat = np.zeros(x.size + LANES, np.int32)
         matrix = flat[: x.size].reshape(x.shape)
         traits = np.empty(len(features), np.int32)
-        exact = np.float32 if x.dtype == np.float32 else np.float64
         together = max(1, _CACHED // max(1, len(x)))
         width = max(together, LANES)  # Transposing one column at a time would waste the cache.
         for first in range(0, len(features), width):
             group = slice(first, first + width)
-            columns = _transposed(x[:, group], exact)
-            ranks = np.empty(columns.shape, np.int32)
-            for at in range(0, len(columns), together):
-                some = slice(at, at + together)
-                traits[group][some] = _rank(columns[some], features[group][some], ranks[some])
-            for start in range(0, len(x), _BLOCK):
-                matrix[start : start + _BLOCK, group] = ranks[:, start : start + _BLOCK].T
+            traits[group] = _rank_group(x[:, group], features[group], matrix[:, group], together)
         return cls(x, flat, traits, int(traits.max(initial=0)))
 
     @cached_property
@@ -55,11 +48,17 @@ class Ranks:
         return np.require(self.x, np.float64, ["C", "A", "W", "E"])
 
 
-def _transposed(x: Array, dtype: type) -> Array:
-    columns: Array = np.empty(x.shape[::-1], dtype)
-    for start in range(0, len(x), _BLOCK):
-        columns[:, start : start + _BLOCK] = x[start : start + _BLOCK].T
-    return columns
+def _rank_group(x: Array, features: Sequence[Feature], out: Ints, together: int) -> Array:
+    columns = np.empty(x.shape[::-1], np.float32 if x.dtype == np.float32 else np.float64)
+    ranks = np.empty(columns.shape, np.int32)
+    blocks = [slice(start, start + _BLOCK) for start in range(0, len(x), _BLOCK)]
+    for rows in blocks:
+        columns[:, rows] = x[rows].T
+    parts = (slice(at, at + together) for at in range(0, len(features), together))
+    traits = [_rank(columns[some], features[some], ranks[some]) for some in parts]
+    for rows in blocks:
+        out[rows] = ranks[:, rows].T
+    return np.concatenate(traits)
 
 
 def _rank(columns: Array, features: Sequence[Feature], ranks: Ints) -> Array:

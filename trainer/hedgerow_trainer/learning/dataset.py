@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import sha256
 from threading import Lock
 from typing import Any, Self
@@ -17,6 +17,8 @@ from hedgerow.model import Feature, Learner, Reading, Schema
 from hedgerow.rows import Encoder, as_table, spell
 from hedgerow_trainer.examples import Examples
 from hedgerow_trainer.growing import Ranks
+
+_SPAN = 2**14  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,11 +95,19 @@ class Dataset:
 
     def read(self, learner: Learner, reading: Reading, rows: Array | None = None) -> Floats:
         """What a parent would read of `learner` on these rows, as rows x scores."""
-        return scorer_for(learner, self.schema).read(self.floats(rows), reading)
+        scorer = scorer_for(learner, self.schema)
+        return self._in_spans(partial(scorer.read, reading=reading), rows)
 
     def answers(self, learner: Learner, rows: Array | None = None) -> Floats:
         """Probabilities as rows x classes or, in regression, a number for each row."""
         if not self.classes:
             return self.read(learner, "label", rows)[:, 0]
         scorer = scorer_for(learner, self.schema)
-        return probabilities(scorer.scores(self.floats(rows)), scorer.link)
+        return probabilities(self._in_spans(scorer.scores, rows), scorer.link)
+
+    def _in_spans(self, score: Callable[[Floats], Floats], rows: Array | None) -> Floats:
+        """Chosen rows are copied for the engine, so take a few at a time."""
+        if rows is None or len(rows) <= _SPAN:
+            return score(self.floats(rows))
+        spans = np.split(rows, range(_SPAN, len(rows), _SPAN))
+        return np.concatenate([score(self.floats(span)) for span in spans])

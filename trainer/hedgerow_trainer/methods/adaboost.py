@@ -156,7 +156,9 @@ def _log_odds(error: float, job: Job) -> float:
 
 
 def _factors(wrong: Array, alpha: float) -> Floats:
-    return np.array([exp(-alpha), exp(alpha)]).take(wrong.view(np.uint8))
+    factors: Floats = wrong * (exp(alpha) - exp(-alpha))
+    factors += exp(-alpha)
+    return factors
 
 
 def _hardened(fit: Fit, data: Dataset) -> Learner:

@@ -36,7 +36,7 @@ class Step(NamedTuple):
     learner: Learner
     error: float
     alpha: float
-    factors: Floats  # what each row's weight is multiplied by
+    factors: Floats  # what each row's weight is multiplied by; the loop reuses this array
 
 
 class Run(NamedTuple):
@@ -116,7 +116,7 @@ class Boosting(Wrapping):
             if step.error >= chance and learners:
                 stopped = CHANCE
                 break
-            weights = weights * step.factors
+            weights = np.multiply(step.factors, weights, out=step.factors)
             z = float(weights.sum() / total)
             weights = np.maximum(np.divide(weights, z, out=weights), lightest, out=weights)
             learners.append(step.learner)

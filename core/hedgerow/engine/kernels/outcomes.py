@@ -64,7 +64,8 @@ def _add_amounts(reached: Array, amounts: Floats, scores: Floats) -> None:
 @helper
 def _add_dense(reached: Array, vectors: Floats, scores: Floats) -> None:
     (trees, rows), size = reached.shape, vectors.shape[1]
-    sums = np.zeros((rows, size))
+    sums = empty_lines(rows * size).reshape(rows, size)
+    sums.fill(0)
     for tree in range(trees % 4):
         for row in range(rows):
             for k in range(size):

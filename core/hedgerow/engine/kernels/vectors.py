@@ -17,7 +17,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin, models, register_model
+from numba.extending import lower_builtin, models, register_jitable, register_model
 
 from hedgerow.arrays import Floats
 from hedgerow.engine.jit import intrinsic
@@ -40,10 +40,11 @@ _ARITHMETIC = {  # LLVM's instruction for whole numbers, and for floats
 }
 
 
+@register_jitable
 def empty_lines(size: int) -> Floats:
     """Room for floats that starts on a cache line, so that no vector straddles two."""
     room = np.empty(size + LINE)
-    start = -room.ctypes.data // room.itemsize % LINE
+    start = -np.intp(room.ctypes.data) // room.itemsize % LINE
     return room[start : start + size]
 
 

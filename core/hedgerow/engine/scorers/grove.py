@@ -49,6 +49,8 @@ class Grove:
         # Deep trees repay a large block, since each is fetched once for it. Else it should fit L2.
         steps = np.log2(1 + len(splits.kinds) / len(trees))
         pairs = 2**21 if steps > 8 else 2**17
+        if len(self.outcomes.vectors) == len(order):  # Dense outcomes take the cache's other half.
+            pairs //= 2
         columns = len(self.ranked.columns) if self.ranked else 1
         self.block = LANES * int(np.clip(min(pairs / len(trees), 2**22 / columns) / LANES, 1, 16))
         self.cost = float(len(trees) * (1 + steps**2 / 8))
