@@ -63,11 +63,11 @@ def _rank_group(x: Array, features: Sequence[Feature], out: Ints, together: int)
 
 def _rank(columns: Array, features: Sequence[Feature], ranks: Ints) -> Array:
     """Fill in the ranks of some columns, which are spoilt, and return their traits."""
-    for at in np.flatnonzero(np.isinf(columns).any(axis=1)):
+    for at in np.flatnonzero(np.isinf(columns).any(axis=1)).tolist():
         raise InputError(f"column {quoted(features[at].name)} holds an infinite value")
     categories = [at for at, feature in enumerate(features) if feature.kind == "category"]
     codes, gaps = np.fmax(columns[categories], -1) + 1, np.isnan(columns)
-    gapped = gaps.any(axis=1)
+    gapped = np.asarray(gaps.any(axis=1))
     if len(categories) < len(features):
         columns[gaps] = -np.inf
         order = _order(columns)
@@ -86,11 +86,13 @@ def _rank(columns: Array, features: Sequence[Feature], ranks: Ints) -> Array:
 
 def _order(columns: Array) -> Array:
     """`argsort`. Sorting values is much quicker, so the rows ride in their unused low bits."""
-    bits, size = columns.astype(np.float64).view(np.int64), columns.shape[1]
+    bits: Array = columns.astype(np.float64).view(np.int64)
+    size = columns.shape[1]
     rows = (1 << size.bit_length()) - 1
     if (bits & rows).any():
         return columns.argsort()
     bits ^= bits >> 63 & (np.iinfo(np.int64).max - rows)  # Now they order as the floats did.
     bits |= np.arange(size)
     bits.sort()
-    return bits & rows
+    bits &= rows
+    return bits
