@@ -1,6 +1,5 @@
 import asyncio
 import inspect
-import signal
 
 import pytest
 
@@ -65,16 +64,13 @@ def test_a_bad_row_fails_its_caller_alone(run, local, fault):
 def test_a_cancelled_or_late_caller_fails_alone(run, server, local):
     async def scenario(client):
         await client.predict("numeric", X)
-        server.process.send_signal(signal.SIGSTOP)
-        try:
+        with server.paused():
             calls = [asyncio.create_task(client.predict("numeric", X[:1])) for _ in range(4)]
             await asyncio.sleep(0)
             calls[0].cancel()
             with pytest.raises(DeadlineError):
                 await client.predict("numeric", X[:1], timeout=0.05)
             calls[1].cancel()
-        finally:
-            server.process.send_signal(signal.SIGCONT)
         return [*await together(calls), await client.predict("numeric", X[:1])]
 
     answers = run(scenario)

@@ -1,4 +1,3 @@
-import signal
 from contextlib import ExitStack
 
 import psutil
@@ -51,8 +50,8 @@ def test_a_server_that_hangs_with_its_connections_open_is_left(server, folder):
     ):
         for _ in range(2):
             client.predict("numeric", X)
-        other.process.send_signal(signal.SIGSTOP)
-        assert [len(client.predict("numeric", X)) for _ in range(8)] == [len(X)] * 8
+        with other.paused():
+            assert [len(client.predict("numeric", X)) for _ in range(8)] == [len(X)] * 8
 
 
 @pytest.mark.slow

@@ -1,5 +1,4 @@
 import gzip
-import signal
 from collections import Counter
 from functools import partial
 from itertools import count
@@ -166,15 +165,12 @@ def test_a_probe_does_not_queue_behind_a_crowd(tight):
     with connect(tight) as channel:
         predict = channel.unary_unary(PREDICT)
         predict(data)
-        tight.process.send_signal(signal.SIGSTOP)
-        try:
+        with tight.paused():
             crowd = [predict.future(data) for _ in range(1500)]
             probe = channel.unary_unary("/grpc.health.v1.Health/Check").future(b"")
             finished = []
             for each in *crowd, probe:
                 each.add_done_callback(finished.append)
-        finally:
-            tight.process.send_signal(signal.SIGCONT)
         eventually(lambda: len(finished) > len(crowd))
     assert probe.code() is grpc.StatusCode.OK
     assert finished.index(probe) < 1400
