@@ -8,6 +8,8 @@ from statistics import median
 from time import perf_counter
 from typing import Literal, NamedTuple, Self
 
+from hedgerow_server import memory
+
 US = "Hedgerow"
 
 Unit = Literal["s", "/s", "B"]  # Of these, only a rate is better when it is higher.
@@ -90,6 +92,7 @@ def peak_memory(call: Callable[[], object]) -> int:
     def status(name: str) -> int:
         return 1024 * int(Path("/proc/self/status").read_text().partition(f"{name}:")[2].split()[0])
 
+    memory.give_back()  # Else the call would reuse freed memory unseen.
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before = status("VmRSS")
     call()

@@ -61,6 +61,7 @@ def run() -> Iterator[Result]:
             yield reading(table(folder, rows, suffix), rows)
         figures = race({US: partial(_call, *HEDGEROW, "--help")}, rounds=5)
         yield Result("hedgerow --help", figures | {"the limit": Figure.of([0.3])}, at_most=1)
+        yield first_use(folder)
         yield from commands(folder)
         yield memory(folder)
 
@@ -83,6 +84,14 @@ def reading(path: Path, rows: int) -> Result:
     }
     figures = race({US: ours, **peers}, rounds=3, warm=False)
     return Result(f"Read {rows:,} rows, {path.suffix[1:]}", figures, at_most=2)
+
+
+def first_use(folder: Path) -> Result:
+    """The demo trains, serves and explains, so with an empty cache it compiles every kernel."""
+    demo = partial(_call, "env", f"NUMBA_CACHE_DIR={folder / 'cache'}", *HEDGEROW, "demo")
+    first, second = (race({US: demo}, rounds=1, warm=False)[US].median for _ in range(2))
+    figures = {US: Figure.of([first - second]), "the limit": Figure.of([30])}
+    return Result("Compiling, in the first hedgerow demo", figures, at_most=1)
 
 
 def commands(folder: Path) -> Iterator[Result]:

@@ -60,7 +60,7 @@ def test_the_worked_adaboost_example(run, tmp_path):
 @pytest.mark.parametrize(
     ("method", "most"), [("forest", 0.148), ("adaboost", 0.148), ("stack", 0.144)]
 )
-def test_adult_with_default_options(method, most, data, run, tmp_path, record_property):
+def test_adult_with_default_options(method, most, data, run, tmp_path):
     model = tmp_path / "adult"
     run("train", data / "adult_train.csv", "--target=income", "--out", model, "--method", method)
     with (data / "adult_test.csv").open() as stream:
@@ -69,7 +69,6 @@ def test_adult_with_default_options(method, most, data, run, tmp_path, record_pr
         served = client.predict("adult", rows, breakdown=True)
 
     error = np.mean(served.labels != [row["income"] for row in rows])
-    record_property("error", error)
     assert error <= most
     assert_same(served, hedgerow.load(model).predict(rows, breakdown=True))
     total = served.breakdown.bias + served.breakdown.contributions.sum(axis=1, dtype=float)
