@@ -28,7 +28,11 @@ def schema_of(examples: Examples, task: Task | None, kept: Schema | None = None)
         )
     names = table.names or tuple(f"x{at}" for at in range(table.width))
     if kept is None:
-        features = [_feature(name, table.column(at)) for at, name in enumerate(names)]
+        floats = table.matrix is not None and table.matrix.dtype.kind == "f"
+        features = [
+            Feature(name) if floats else _feature(name, table.column(at))
+            for at, name in enumerate(names)
+        ]
         for name in names if len({*names}) < len(names) else ():
             find_column(name, names)
         target = _target(examples, task)
