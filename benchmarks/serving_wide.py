@@ -19,7 +19,7 @@ import orjson
 import pandas as pd
 
 import hedgerow
-from benchmarks import data
+from benchmarks import data, tables
 from benchmarks.harness import US, Figure, Result, race
 from benchmarks.serving import servers
 from hedgerow.rows import Rows
@@ -83,8 +83,8 @@ def run() -> Iterator[Result]:
 
 
 def _row(work: str, figures: dict[str, Figure]) -> Result:
-    others = (f"{way} {figures[way].median * 1e3:,.2f}" for way in (STREAM, REST, LOCAL))
-    return Result(work, {US: figures[US]}, note=f"in ms: {'; '.join(others)}")
+    others = (f"{way} {tables.figure(figures[way], 's')}" for way in (STREAM, REST, LOCAL))
+    return Result(work, {US: figures[US]}, note="; ".join(others))
 
 
 def _calls(
