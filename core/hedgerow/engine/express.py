@@ -15,6 +15,8 @@ from hedgerow.engine.scorers.grove import Grove, Seat
 from hedgerow.model import Decision
 from hedgerow.prediction import Prediction
 
+_FEW_ROWS = 8  # Planning spans would cost these more than scoring them does.
+
 
 class Express:
     """Runs the kernels that the scorer would, but in one call, and into the final arrays."""
@@ -33,7 +35,7 @@ class Express:
         rows = len(matrix)
         scores, shares = np.empty((rows, self._width)), np.empty((rows, self._shares))
         indices = np.empty(rows, np.int32)
-        if rows < 8:
+        if rows < _FEW_ROWS:
             sound = self._kernel(matrix.astype(np.float64, "C"), scores, shares, indices)
         else:
 

@@ -125,9 +125,9 @@ class Predictor:
         self, matrix: Array, ask: Ask | None, attributions: bool, threads: int | None
     ) -> Prediction:
         """Share the rows among threads, in spans that bound the memory in use at one time."""
-        rows, cost = len(matrix), self._scorer.cost + (attributions and self.attribution_cost)
-        if rows < 2:
+        if (rows := len(matrix)) < 2:
             return self._answer(matrix, 0, ask, attributions)
+        cost = self._scorer.cost + (attributions and self.attribution_cost)
         longest = self._span if ask else _SPAN_ROWS
         if ask and not ask.top:  # Joining whole breakdowns can cost more than threads save.
             longest, cost = rows, cost - self._sizes.row_bytes(ask, False) * _COPYING

@@ -77,10 +77,8 @@ def _rank(columns: Array, features: Sequence[Feature], ranks: Ints) -> Array:
         steps[:, 1:] = ascending[:, 1:] != ascending[:, :-1]
         ranks.reshape(-1)[order] = steps.cumsum(axis=1, dtype=np.int32)
     traits = np.where(gapped, GAPPED, COMPLETE)
-    ranks[categories], traits[categories] = (
-        codes,
-        [len(features[at].vocabulary) for at in categories],
-    )
+    traits[categories] = [len(features[at].vocabulary) for at in categories]
+    ranks[categories] = codes
     return traits
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from hedgerow.arrays import Array, Floats
 from hedgerow.engine.links import probabilities
 from hedgerow.engine.scorers import scorer_for
+from hedgerow.engine.threads import in_spans
 from hedgerow.errors import InputError, quoted
 from hedgerow.model import Feature, Learner, Reading, Schema
 from hedgerow.rows import Encoder, as_table, spell
@@ -107,7 +108,7 @@ class Dataset:
 
     def _in_spans(self, score: Callable[[Floats], Floats], rows: Array | None) -> Floats:
         """Chosen rows are copied for the engine, so take a few at a time."""
-        if rows is None or len(rows) <= _SPAN:
-            return score(self.floats(rows))
-        spans = np.split(rows, range(_SPAN, len(rows), _SPAN))
-        return np.concatenate([score(self.floats(span)) for span in spans])
+        if rows is None:
+            return score(self.floats())
+        parts = in_spans(lambda at: score(self.floats(rows[at])), len(rows), 0, _SPAN, threads=1)
+        return np.concatenate(parts)

@@ -66,10 +66,8 @@ def walk_ranked(
     reached, children = np.empty((last + 1) * rows + 1, np.uint32), nodes.view(np.uint32)
     reached[-1] = 0  # for idle items, which have finished from the start
     places = np.empty(LANES, np.uint16)
-    items, count = (
-        np.empty(_IN_FLIGHT + rows + 3, np.uint64),
-        0,
-    )  # a slot of `reached`, a row of `keys`
+    items = np.empty(_IN_FLIGHT + rows + 3, np.uint64)  # a slot of `reached`, a row of `keys`
+    count = 0
     for tree in range(last + 1):
         if rows == 1:
             reached[tree], items[np.uintp(count)], count = trees[tree, 0], tree << 32, count + 1
