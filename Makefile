@@ -1,12 +1,15 @@
-# Every target sets up what it needs in .venv, given Python 3.11 and make.
+# Every target sets up what it needs in .venv, given Python 3.11 or later, and make.
 
 PYTHON ?= python3
 BIN    := .venv/bin
 READY  := .venv/ready
 PEERS  := .venv/peers
 PIP    := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt
+NEWEST ?= 3.14
 
-.PHONY: demo test test-slow test-generic lint proto bench reproduce pins
+KERNEL_TESTS := tests/core/engine tests/trainer/growing
+
+.PHONY: demo test test-slow test-generic test-bounds test-newest test-lowest lint proto bench reproduce pins
 
 demo: $(READY)
 	$(BIN)/hedgerow demo
@@ -19,7 +22,27 @@ test-slow: $(READY)
 
 # The kernels, compiled for a processor with no vector extensions.
 test-generic: $(READY)
-	NUMBA_CPU_NAME=generic $(BIN)/pytest tests/core/engine tests/trainer/growing --numprocesses 2
+	NUMBA_CPU_NAME=generic $(BIN)/pytest $(KERNEL_TESTS) --numprocesses 2
+
+# The kernels, with every index checked. Numba's cache does not tell such code from the usual.
+test-bounds: $(READY)
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.tools/bounds $(BIN)/pytest $(KERNEL_TESTS) --numprocesses 2
+
+# The quick tests with no pins: on the newest of everything, and on the lowest that is declared.
+test-newest: .tools/python$(NEWEST)/bin/python | $(BIN)/uv
+	$(call unpinned,$<,highest)
+
+test-lowest: .tools/python3.11/bin/python | $(BIN)/uv
+	$(call unpinned,$<,lowest-direct)
+
+define unpinned
+$(BIN)/uv venv --quiet --clear --python $1 .tools/$2
+$(BIN)/uv pip install --quiet --compile-bytecode --python .tools/$2 --resolution $2 --editable '.[dask]' --group test
+NUMBA_CACHE_DIR=$(CURDIR)/.tools/$2/kernels .tools/$2/bin/pytest --numprocesses 2 --dist worksteal
+endef
+
+.tools/python%/bin/python:
+	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/python$* --channel conda-forge python=$*
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -40,7 +63,7 @@ reproduce: $(READY)
 	$(BIN)/python -m benchmarks.reproduce
 
 pins: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --no-header --no-annotate --all-extras \
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --extra dask \
 		--group dev --group bench pyproject.toml --output-file constraints.txt
 
 $(BIN)/uv:

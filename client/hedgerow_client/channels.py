@@ -1,5 +1,6 @@
 """A pool of channels over one or several addresses, taken in turn."""
 
+import re
 import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from hedgerow.errors import InputError, quoted
 from hedgerow_proto.messages import SERVICE
 
 _REST_SECONDS = 1.0  # for a channel that has failed, while others are to be had
+_LOOPBACK = re.compile(r"(dns:/*)?(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _OPTIONS = {
     "grpc.use_local_subchannel_pool": 1,  # A connection for each channel, to reach more workers.
     "grpc.lb_policy_name": "round_robin",  # over the addresses that one name resolves to
@@ -76,6 +78,8 @@ class Channel:
     @cached_property
     def methods(self) -> dict[str, Any]:
         options = list(_OPTIONS.items())
+        if _LOOPBACK.fullmatch(self.address):  # A proxy would reach its own host, not this one.
+            options.append(("grpc.enable_http_proxy", 0))
         if self._credentials:
             channel = self._library.secure_channel(self.address, self._credentials, options)
         else:

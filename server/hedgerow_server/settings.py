@@ -1,6 +1,7 @@
 """Every option of the server. This module loads nothing heavy, so that `--help` is quick."""
 
 import os
+import sys
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -86,6 +87,8 @@ class Settings:
                 raise InputError(f"--{option} must be {bounds}, not {value}")
         if self.port == self.http_port != 0:
             raise InputError("--port and --http-port must differ")
+        if self.workers > 1 and sys.platform != "linux":
+            raise InputError("--workers needs Linux, which alone spreads a port's callers evenly")
         if bool(self.tls_cert) != bool(self.tls_key):
             raise InputError("--tls-cert and --tls-key go together")
         if self.tls_client_ca and not self.tls_cert:

@@ -30,7 +30,7 @@ def stopped_early(library, x, y):
     noisy = np.where(np.arange(len(y)) % 3, y, (y + 1) % 3)
     if library is lightgbm:
         source = lightgbm.LGBMClassifier(n_jobs=1, verbose=-1, early_stopping_rounds=3)
-        return source.fit(x, y, eval_X=x, eval_y=noisy)
+        return source.fit(x, y, eval_set=[(x, noisy)])
     source = xgboost.XGBClassifier(n_jobs=1, enable_categorical=True, early_stopping_rounds=3)
     source.fit(x, y, eval_set=[(x, noisy)], verbose=False)
     assert source.best_iteration + 1 < source.get_booster().num_boosted_rounds()

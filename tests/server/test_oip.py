@@ -152,7 +152,7 @@ def one(**changes):
         ("numeric", {"inputs": 3}, '"inputs" must be an array'),
         ("numeric", {}, "no inputs"),
         ("numeric", b"{", "not valid JSON"),
-        ("numeric", b"[" * 5000, "nested too deeply"),
+        ("numeric", b"[" * 1_000_000, "nested too deeply"),
         ("mixed", one(), '"c0" is a category, so send one tensor for each feature'),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

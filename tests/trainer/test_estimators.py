@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn import ensemble
 from sklearn.base import is_classifier
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -67,6 +68,8 @@ def frame_for(estimator):
 @pytest.mark.parametrize("name", NAMES)
 def test_scikit_learns_checks_fail_only_where_expected(name):
     expected = EXPECTED_FAILURES.get(name, {})
+    if sklearn.__version__ == "1.6.0":
+        expected = expected | {REPEATS.replace("dense", "sparse"): "it ignores the sparse tag"}
     results = check_estimator(small(name), expected_failed_checks=expected, on_skip=None)
     assert {each["check_name"] for each in results if each["status"] == "xfail"} == set(expected)
 

@@ -112,7 +112,8 @@ def _of_positives(probabilities: Floats, flagged: Array, positive: Array) -> dic
         found["recall"] = float(flagged[positive].mean())
         found["pr_auc"] = float((np.diff(ranking.recall, prepend=0) * ranking.precision).sum())
     if positive.any() and not positive.all():
-        found["roc_auc"] = float(np.trapezoid(np.r_[0, ranking.recall], np.r_[0, ranking.fallout]))
+        heights = ranking.recall - np.diff(ranking.recall, prepend=0) / 2
+        found["roc_auc"] = float(np.diff(ranking.fallout, prepend=0) @ heights)
     return found
 
 

@@ -14,6 +14,7 @@ from hedgerow.model.schema import Schema
 from hedgerow.model.tree import CATEGORIES, HALF_SPACE, LEAF, MAX_DEPTH, THRESHOLD, Tree
 
 MAX_CLASSES = 10_000
+MAX_NESTING = 30  # ensembles within ensembles
 MAX_STACKED = 1_000_000  # readings that one combiner takes
 
 
@@ -54,7 +55,8 @@ class _Checker:
         self.offsets = term_offsets(schema.features)
         self.vocabularies = np.diff(self.offsets) - 2
 
-    def learner(self, learner: Learner) -> None:
+    def learner(self, learner: Learner, depth: int = 0) -> None:
+        _require(depth <= MAX_NESTING, "its learners are nested too deeply")
         match learner:
             case Tree():
                 self.shape(learner)
@@ -64,7 +66,7 @@ class _Checker:
                 _require(learner.link.kind != "shares", "a linear learner cannot give shares")
                 self.linear(learner, self.width)
             case _:
-                self.ensemble(learner)
+                self.ensemble(learner, depth + 1)
         self.link(learner.link)
 
     def link(self, link: Link) -> None:
@@ -127,14 +129,14 @@ class _Checker:
         _finite(linear.intercept, (width,), "a linear learner's intercept")
         _finite(linear.means, (terms,), "a linear learner's means")
 
-    def ensemble(self, ensemble: Vote | Median | Stack | Cascade) -> None:
+    def ensemble(self, ensemble: Vote | Median | Stack | Cascade, depth: int) -> None:
         members = ensemble.members
         names = tuple(member.name for member in members)
         _require(0 < len(names) == len({*names}), "an ensemble's members are none or repeat a name")
         for member in members:
             sound = self.classes > 0 or member.reads != "probabilities"
             _require(sound, "a number has no probabilities")
-            self.learner(member.learner)
+            self.learner(member.learner, depth)
         match ensemble:
             case Vote():
                 self.vote(ensemble)
@@ -143,7 +145,7 @@ class _Checker:
             case Stack():
                 _require(len(names) * self.width <= MAX_STACKED, "a stack has too many members")
                 inputs = combiner_schema(self.schema, names, ensemble.passthrough)
-                _Checker(inputs).learner(ensemble.combiner)
+                _Checker(inputs).learner(ensemble.combiner, depth)
             case Cascade():
                 _finite(ensemble.thresholds, (len(members) - 1,), "a cascade's thresholds")
                 sound = all(member.reads == "probabilities" for member in members)

@@ -1,27 +1,32 @@
-"""The model's dataclasses to and from msgpack's values, led by their type annotations.
+"""A model to and from msgpack's values. `_FIELDS` is the format, as docs/file-format.md tells it.
 
-A dataclass is a map of its fields, and a learner's map also has its `type`. An array is a map of
-`dtype`, `shape` and `data`, in the narrowest type that holds every value exactly.
+To add a field, list it in `_FIELDS` and give it a default in `_DEFAULTS`. Earlier files then still
+open. A field at its default is not written, so an earlier Hedgerow refuses only files that use it.
 """
 
-from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
-from functools import cache
+from collections.abc import Callable, Mapping
 from math import prod
-from types import UnionType
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from types import NoneType
+from typing import Any
 
 import numpy as np
 
 from hedgerow.arrays import Array
 from hedgerow.errors import ModelFileError, quoted
-from hedgerow.model import Learner
+from hedgerow.model import ensembles, linear, links, model, schema, tree
 
-MAX_NESTING = 64  # of maps, which leaves room for 30 levels of ensembles
+_Decoder = Callable[[Any, str], Any]  # of a value, and the name of its field
 
-_LEARNERS = {kind.__name__.lower(): kind for kind in get_args(Learner)}
+_DEEPEST_RECORD = 64
 _DTYPES = {name: np.dtype(f"<{name}") for name in ("u1", "i1", "u2", "i2", "i4", "f4", "f8")}
-_hints = cache(get_type_hints)
+_LEARNERS: dict[type, str] = {
+    tree.Tree: "tree",
+    linear.Linear: "linear",
+    ensembles.Vote: "vote",
+    ensembles.Median: "median",
+    ensembles.Stack: "stack",
+    ensembles.Cascade: "cascade",
+}
 
 
 def encode(value: Any) -> Any:
@@ -29,14 +34,23 @@ def encode(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         name = _narrowest(value)
         return {"dtype": name, "shape": value.shape, "data": value.astype(_DTYPES[name]).tobytes()}
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, Mapping):
-        return dict(value)
-    if is_dataclass(value):
-        tag = {"type": type(value).__name__.lower()} if isinstance(value, Learner) else {}
-        return tag | {field.name: getattr(value, field.name) for field in fields(value)}
-    raise ModelFileError(f"a model cannot hold a {type(value).__name__}")
+    if isinstance(value, np.generic | Mapping):
+        return value.item() if isinstance(value, np.generic) else dict(value)
+    if (kind := type(value)) not in _FIELDS:
+        raise ModelFileError(f"a model cannot hold a {kind.__name__}")
+    fields = {name: getattr(value, name) for name in _FIELDS[kind]}
+    for name, default in _DEFAULTS.get(kind, {}).items():
+        if fields[name] == default:
+            del fields[name]
+    return {"type": _LEARNERS[kind]} | fields if kind in _LEARNERS else fields
+
+
+def decode(document: Any) -> model.Model:
+    try:
+        decoded: model.Model = _map(model.Model)(document, "model")
+    except RecursionError:
+        raise ModelFileError("its learners are nested too deeply") from None
+    return decoded
 
 
 def _narrowest(array: Array) -> str:
@@ -47,70 +61,79 @@ def _narrowest(array: Array) -> str:
     return "f8"
 
 
-def decode(value: Any, hint: Any, where: str, depth: int = 0) -> Any:
-    """Rebuild `value` as the type `hint`, or refuse it."""
-    origin, arguments = get_origin(hint), get_args(hint)
-    if origin is np.ndarray:
-        return _array(value, get_args(arguments[1])[0], where)
-    if origin is UnionType:
-        return decode(value, _choose(value, arguments, where), where, depth)
-    if origin is Literal:
-        _expect(isinstance(value, str) and value in arguments, where, " or ".join(arguments))
+def _map(kind: type, *, optional: bool = False) -> _Decoder:
+    def decoder(value: Any, where: str) -> Any:
+        if optional and value is None:
+            return None
+        _expect(isinstance(value, dict), where, "a map")
+        decoders, defaults = _FIELDS[kind], _DEFAULTS.get(kind, {})
+        for name in value.keys() - decoders.keys() - {"type"}:
+            raise ModelFileError(f"its {where} has the new field {quoted(name)}; upgrade Hedgerow")
+        for name in decoders.keys() - value.keys() - defaults.keys():
+            raise ModelFileError(f"its {where} lacks the field {quoted(name)}")
+        given = {name: read(value[name], name) for name, read in decoders.items() if name in value}
+        return kind(**defaults | given)
+
+    return decoder
+
+
+def _learner(value: Any, where: str) -> Any:
+    for kind, name in _LEARNERS.items():
+        if isinstance(value, dict) and value.get("type") == name:
+            return _map(kind)(value, where)
+    raise _malformed(where, "a learner")
+
+
+def _list(item: _Decoder) -> _Decoder:
+    return lambda values, where: tuple(item(each, where) for each in _of(list)(values, where))
+
+
+def _of(*types: type) -> _Decoder:
+    def decoder(value: Any, where: str) -> Any:
+        if type(value) in types:
+            return value
+        if type(value) is int and float in types:
+            return float(value)
+        raise _malformed(where, " or ".join(kind.__name__ for kind in types))
+
+    return decoder
+
+
+def _choice(*choices: str | None) -> _Decoder:
+    def decoder(value: Any, where: str) -> Any:
+        _expect(value in choices, where, " or ".join(map(str, choices)))
         return value
-    if origin is tuple:
-        _expect(isinstance(value, list), where, "a list")
-        return tuple(decode(item, arguments[0], where, depth) for item in value)
-    if origin is Mapping:
-        _expect(isinstance(value, dict) and _is_json(value, depth), where, "a map of plain values")
-        return {key: decode(item, arguments[1], where, depth) for key, item in value.items()}
-    if is_dataclass(hint):
-        return _dataclass(value, hint, where, depth + 1)
-    if hint is float and type(value) is int:
-        return float(value)
-    _expect(hint is Any or type(value) is hint, where, f"of type {hint.__name__}")
+
+    return decoder
+
+
+def _array(dtype: type) -> _Decoder:
+    def decoder(value: Any, where: str) -> Array:
+        match value:
+            case {"dtype": str(name), "shape": [*shape], "data": bytes(data)} if (
+                name in _DTYPES
+                and len(shape) in (1, 2)
+                and all(type(length) is int and 0 <= length < 2**30 for length in shape)
+                and prod(shape) * _DTYPES[name].itemsize == len(data)
+                and np.can_cast(_DTYPES[name], dtype)
+            ):
+                with np.errstate(invalid="ignore"):
+                    return np.frombuffer(data, _DTYPES[name]).astype(dtype).reshape(shape)
+        raise _malformed(where, f"an array of {dtype.__name__} whose data fits its shape")
+
+    return decoder
+
+
+def _record(value: Any, where: str) -> Any:
+    _expect(isinstance(value, dict) and _is_json(value, 0), where, "a map of plain values")
     return value
-
-
-def _choose(value: Any, options: tuple[type, ...], where: str) -> type:
-    chosen: type | None
-    if isinstance(value, dict):
-        chosen = _LEARNERS.get(str(value.get("type")))
-    else:
-        chosen = float if type(value) is int and int not in options else type(value)
-    if chosen is None or chosen not in options:
-        raise _malformed(where, " or ".join(option.__name__ for option in options))
-    return chosen
-
-
-def _dataclass(value: Any, kind: Any, where: str, depth: int) -> Any:
-    if depth > MAX_NESTING:
-        raise ModelFileError("its learners are nested too deeply")
-    hints = _hints(kind)
-    _expect(isinstance(value, dict), where, "a map")
-    for name in (value.keys() - {"type"}) ^ hints.keys():
-        raise ModelFileError(f"its {where} has a missing or unknown field {quoted(name)}")
-    return kind(**{name: decode(value[name], hint, name, depth) for name, hint in hints.items()})
-
-
-def _array(value: Any, dtype: type, where: str) -> Array:
-    match value:
-        case {"dtype": str(name), "shape": [*shape], "data": bytes(data)} if (
-            name in _DTYPES
-            and len(shape) in (1, 2)
-            and all(type(length) is int and 0 <= length < 2**30 for length in shape)
-            and prod(shape) * _DTYPES[name].itemsize == len(data)
-            and np.can_cast(_DTYPES[name], dtype)
-        ):
-            with np.errstate(invalid="ignore"):
-                return np.frombuffer(data, _DTYPES[name]).astype(dtype).reshape(shape)
-    raise _malformed(where, f"an array of {dtype.__name__} whose data fits its shape")
 
 
 def _is_json(value: Any, depth: int) -> bool:
     if isinstance(value, dict):
         return all(type(key) is str for key in value) and _is_json(list(value.values()), depth)
     if isinstance(value, list):
-        return depth < MAX_NESTING and all(_is_json(item, depth + 1) for item in value)
+        return depth < _DEEPEST_RECORD and all(_is_json(item, depth + 1) for item in value)
     return value is None or isinstance(value, str | int | float)
 
 
@@ -121,3 +144,64 @@ def _expect(holds: bool, where: str, expected: str) -> None:
 
 def _malformed(where: str, expected: str) -> ModelFileError:
     return ModelFileError(f'its field "{where}" is not {expected}')
+
+
+_TEXT, _LINK, _MEMBERS = _of(str), _map(links.Link), _list(_map(ensembles.Member))
+_BYTES, _INTS, _FLOATS = _array(np.uint8), _array(np.int32), _array(np.float64)
+
+_FIELDS: dict[type, dict[str, _Decoder]] = {
+    model.Model: {
+        "schema": _map(schema.Schema),
+        "root": _learner,
+        "decision": _map(model.Decision),
+        "record": _record,
+    },
+    model.Decision: {"positive": _of(int), "threshold": _of(float, NoneType)},
+    schema.Schema: {"features": _list(_map(schema.Feature)), "target": _map(schema.Target)},
+    schema.Feature: {
+        "name": _TEXT,
+        "kind": _choice("number", "time", "category"),
+        "vocabulary": _list(_TEXT),
+        "spelling": _record,
+    },
+    schema.Target: {
+        "name": _TEXT,
+        "classes": _list(_of(bool, int, float, str)),
+        "spelling": _record,
+    },
+    links.Link: {
+        "kind": _choice("identity", "exp", "shares", "softmax"),
+        "temperature": _of(float),
+    },
+    tree.Tree: {
+        "kinds": _BYTES,
+        "weights": _FLOATS,
+        "features": _INTS,
+        "thresholds": _FLOATS,
+        "flags": _BYTES,
+        "leaves": _INTS,
+        "values": _FLOATS,
+        "link": _LINK,
+        "sizes": _INTS,
+        "listed": _INTS,
+        "coefficients": _FLOATS,
+        "column": _of(int, NoneType),
+    },
+    linear.Linear: {"coefficients": _FLOATS, "intercept": _FLOATS, "means": _FLOATS, "link": _LINK},
+    ensembles.Member: {
+        "name": _TEXT,
+        "learner": _learner,
+        "reads": _choice("label", "probabilities", "scores"),
+    },
+    ensembles.Vote: {
+        "members": _MEMBERS,
+        "weights": _FLOATS,
+        "bias": _FLOATS,
+        "link": _LINK,
+        "gate": _map(linear.Linear, optional=True),
+    },
+    ensembles.Median: {"members": _MEMBERS, "weights": _FLOATS},
+    ensembles.Stack: {"members": _MEMBERS, "combiner": _learner, "passthrough": _of(bool)},
+    ensembles.Cascade: {"members": _MEMBERS, "thresholds": _FLOATS},
+}
+_DEFAULTS: dict[type, dict[str, Any]] = {}

@@ -45,7 +45,7 @@ def unpack(data: bytes) -> Stored:
         case {"hedgerow": 1, "checksum": str(checksum), "model": bytes(body)}:
             if sha256(body).hexdigest() != checksum:
                 raise ModelFileError("its checksum does not match, so it was altered or damaged")
-            model = decode(_parse(body), Model, "model")
+            model = decode(_parse(body))
             check(model)
             return Stored(model, checksum)
     raise ModelFileError("it is not a Hedgerow model")

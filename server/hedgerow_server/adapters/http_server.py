@@ -16,7 +16,6 @@ from typing import Any, TypeVar
 import orjson
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from hedgerow.errors import HedgerowError, InputError
 from hedgerow_proto.errors import AuthenticationError, DeadlineError, status_of
@@ -118,7 +117,7 @@ class HttpServer:
 
     async def _metrics(self, _: web.Request) -> web.Response:
         text = await asyncio.to_thread(lambda: exposition(self._gather()))
-        return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+        return web.Response(body=text, content_type="text/plain; version=0.0.4", charset="utf-8")
 
     async def _server_metadata(self, _: web.Request) -> web.Response:
         return _json(oip.SERVER_METADATA)

@@ -15,6 +15,7 @@ class Ports(NamedTuple):
 
     http: socket.socket
     held_for_grpc: socket.socket
+    grpc_address: str
 
     @classmethod
     @contextmanager
@@ -25,11 +26,12 @@ class Ports(NamedTuple):
                 if settings.workers > 1:
                     # Binding has shown that the port was free. From now on workers may share it.
                     held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, True)
-                yield cls(http, held)
+                yield cls(http, held, _address(held))
 
-    @property
-    def grpc_address(self) -> str:
-        return _address(self.held_for_grpc)
+    def release_grpc(self) -> str:
+        """Free the port, since only Linux lets gRPC bind one that is held. Gives its address."""
+        self.held_for_grpc.close()
+        return self.grpc_address
 
     def announce(self) -> None:
         logs.info("Listening", grpc=self.grpc_address, http=_address(self.http))

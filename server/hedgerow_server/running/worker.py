@@ -61,7 +61,7 @@ class Worker:
         loop.add_signal_handler(signal.SIGINT, interrupt)
         http = HttpServer(self.service, self._token, gather)
         try:
-            grpc = GrpcServer(self.service, self._token, self._ports.grpc_address)
+            grpc = GrpcServer(self.service, self._token, self._ports.release_grpc())
         except RuntimeError:
             raise InputError(f"cannot listen on {self._ports.grpc_address}") from None
         await http.start(self._ports.http)

@@ -41,7 +41,7 @@ class Job:
 
     def part(self, key: int, weights: Floats | None = None, reads: Reading | None = None) -> Job:
         """A job within this one. Each `key` gives it a random stream of its own."""
-        seed = int(np.random.SeedSequence([self.seed, key]).generate_state(1, np.uint64)[0] >> 1)
+        seed = int(np.random.SeedSequence([self.seed, key]).generate_state(1, np.uint64)[0]) >> 1
         weights = self.weights if weights is None else weights
         return Job(self.data, weights, seed, self.workers, reads or self.reads)
 

@@ -26,8 +26,10 @@ class Scaling(NamedTuple):
     plus: Any = 0.0
 
     def apply(self, values: Any, precision: type[np.floating[Any]]) -> Any:
-        minus, over, times, plus = map(precision, self)
-        return np.float64((precision(values) - minus) / over * times + plus)
+        values = precision(values)
+        for step, term in zip((np.subtract, np.divide, np.multiply, np.add), self, strict=True):
+            values = precision(step(values, term, dtype=np.float64))
+        return np.float64(values)
 
 
 @dataclass(frozen=True)

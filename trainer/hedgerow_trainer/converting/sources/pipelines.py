@@ -6,6 +6,7 @@ from math import nan
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn import preprocessing
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
@@ -62,7 +63,7 @@ def _by_column(transformer: Any, scope: Scope) -> Scope:
             continue
         part = transformed(step, scope.taking(chosen))
         if (weight := (transformer.transformer_weights or {}).get(name)) is not None:
-            part = _scaled(part, times=weight)
+            part = _scaled(part, times=scope.columns.precision(weight))
         inputs += part.inputs
     return replace(scope, inputs=inputs, sparse=transformer.sparse_output_)
 
@@ -77,7 +78,8 @@ def _imputed(imputer: Any, scope: Scope) -> Scope:
     if not is_missing(imputer.missing_values):
         raise refusal(f"a SimpleImputer with missing_values={imputer.missing_values!r}")
     kept = [at for at, fill in enumerate(imputer.statistics_) if not is_missing(fill)]
-    fills = imputer.statistics_[kept].astype(imputer._fill_dtype)
+    fills = imputer.statistics_[kept]
+    fills = fills.astype(getattr(imputer, "_fill_dtype", fills.dtype))  # Early versions cast none.
     inputs = [scope.inputs[at].filled(fill) for at, fill in zip(kept, fills, strict=True)]
     flagged = imputer.indicator_.features_ if imputer.add_indicator else ()
     return scope.taking(inputs + [scope.inputs[at].indicator() for at in flagged])
@@ -85,7 +87,10 @@ def _imputed(imputer: Any, scope: Scope) -> Scope:
 
 @transformed.register(preprocessing.StandardScaler)
 def _standardised(scaler: Any, scope: Scope) -> Scope:
-    return _centred(scope, scaler.mean_ if scaler.with_mean else None, scaler.scale_)
+    terms = scaler.mean_ if scaler.with_mean else None, scaler.scale_
+    if not scope.sparse and not sklearn.__version__.startswith(("1.6.", "1.7.")):  # They cast none.
+        terms = tuple(each if each is None else scope.columns.precision(each) for each in terms)
+    return _centred(scope, *terms)
 
 
 @transformed.register(preprocessing.RobustScaler)

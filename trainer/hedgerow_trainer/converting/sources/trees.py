@@ -88,7 +88,8 @@ def _nodes(tree: Any, values: Floats) -> Nodes:
         left=tree.children_left,
         right=tree.children_right,
         inputs=tree.feature,
-        thresholds=through_float32(tree.threshold),
+        # Version 1.6 can leave a threshold NaN, which no value is at or below.
+        thresholds=np.fmax(through_float32(tree.threshold), -np.inf),
         missing_right=tree.missing_go_to_left == 0,
         zero_is_missing=np.zeros(tree.node_count, bool),
         weights=tree.weighted_n_node_samples,

@@ -60,7 +60,8 @@ def learner_of(model: Any, scope: Scope) -> Learner:
         count = forest["iteration_indptr"][best + 1]
     zero = scope.sparse or missing == 0
     nodes = [_nodes(tree, zero) for tree in forest["trees"][:count]]
-    weights = np.array(outer.get("weight_drop", [1] * count), np.float32).tolist()
+    dropout = outer.get("weight_drop") or forest.get("weight_drop")  # It moved in version 3.4.
+    weights = np.array(dropout or [1] * count, np.float32).tolist()
     link = _LINKS[objective]
     bias = np.array(json.loads(learner["learner_model_param"]["base_score"]), np.float32, ndmin=1)
     if objective == "binary:logistic" or link.kind == "exp":  # It is kept as an answer.
