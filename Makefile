@@ -7,7 +7,7 @@ PEERS  := .venv/peers
 PIP    := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt
 NEWEST ?= 3.14
 
-KERNEL_TESTS := tests/core/engine tests/trainer/growing
+KERNEL_TESTS := tests/core/engine tests/trainer/trees
 
 .PHONY: demo test test-slow test-generic test-bounds test-newest test-lowest lint proto bench reproduce pins
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from hedgerow.model import (
     IDENTITY,
-    SHARES,
+    PROBABILITIES,
     Cascade,
     Feature,
     Linear,
@@ -139,7 +139,7 @@ class Maker:
         pure = rng.random(count) < 0.6
         leaves[pure] = ~rng.integers(self.classes, size=pure.sum())
         values = shares if self.width > 1 else shares[:, 1:] - shares[:, :1]
-        return {"leaves": leaves, "values": values, "link": SHARES}
+        return {"leaves": leaves, "values": values, "link": PROBABILITIES}
 
     def linear(self, width=None):
         terms, width = term_offsets(self.schema.features)[-1], width or self.width
@@ -153,7 +153,7 @@ class Maker:
         members = tuple(Member(f"tree {at}", self.tree(), reads) for at in range(self.members))
         weights, link = (
             np.full(self.members, 1 / self.members),
-            SHARES if self.classes else IDENTITY,
+            PROBABILITIES if self.classes else IDENTITY,
         )
         return Vote(members, weights, np.zeros(self.width), link)
 

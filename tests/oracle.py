@@ -54,7 +54,7 @@ def only(readings, deciding):
 
 
 def probabilities(scores, link):
-    if link.kind == "shares":
+    if link.kind == "probabilities":
         return scores if len(scores) > 1 else np.array([1 - scores[0], 1 + scores[0]]) / 2
     logits = (scores if len(scores) > 1 else np.append(0, scores)) / link.temperature
     return np.exp(logits - logits.max()) / np.exp(logits - logits.max()).sum()

@@ -19,7 +19,7 @@ _NEEDS_QUOTES = r'[",;\t\r\n]'
 
 
 def fields(answer: Prediction) -> Iterator[Field]:
-    """The columns for a prediction. With over two classes, shares are of the predicted one."""
+    """The columns for a prediction. With over two classes, amounts are of the predicted one."""
     if answer.classes is None or answer.probabilities is None:
         yield "prediction", pa.array(answer.labels)
     else:
@@ -33,20 +33,25 @@ def breakdown_fields(answer: Prediction, breakdown: Breakdown) -> Iterator[Field
     rows, scored = _scored(answer)
     yield "score", pa.array(answer.scores[rows, scored])
     yield "bias", pa.array(breakdown.bias[scored])
-    shares = breakdown.contributions[rows, :, scored].astype(np.float64)
+    amounts = breakdown.contributions[rows, :, scored].astype(np.float64)
     if breakdown.indices is None or breakdown.remainder is None:
-        for name, column in zip(breakdown.learners, shares.T, strict=True):
+        for name, column in zip(breakdown.learners, amounts.T, strict=True):
             yield f"contribution_{name}", pa.array(column)
     else:
-        yield from _ranked("learner", breakdown.learners, breakdown.indices, shares)
+        yield from _ranked("learner", breakdown.learners, breakdown.indices, amounts)
         yield "remainder", pa.array(breakdown.remainder[rows, scored])
 
 
 def reason_fields(answer: Prediction, reasons: Attributions, count: int) -> Iterator[Field]:
+    """Only what pushed towards a row's class is a reason for it. For a number, either way is."""
     rows, scored = _scored(answer)
-    shares = reasons.values[rows, :, scored]
-    order = np.argsort(-np.abs(shares), axis=1, kind="stable")[:, :count]
-    return _ranked("reason", reasons.features, order, np.take_along_axis(shares, order, axis=1))
+    amounts = pushes = reasons.values[rows, :, scored]
+    if answer.label_indices is None:
+        pushes = np.abs(amounts)
+    elif answer.scores.shape[1] == 1:
+        pushes = amounts * (2 * answer.label_indices[:, None] - 1)
+    kept = rows[:, None], np.argsort(-pushes, axis=1, kind="stable")[:, :count]
+    return _ranked("reason", reasons.features, kept[1], amounts[kept], pushes[kept] <= 0)
 
 
 class CsvWriter:
@@ -78,16 +83,19 @@ def _scored(answer: Prediction) -> tuple[Array, Array]:
     return rows, answer.label_indices
 
 
-def _ranked(noun: str, names: Sequence[str], order: Array, shares: Array) -> Iterator[Field]:
+def _ranked(
+    noun: str, names: Sequence[str], order: Array, amounts: Array, blank: Array | None = None
+) -> Iterator[Field]:
     words = pa.array(names, pa.string())
     for rank in range(order.shape[1]):
-        yield f"{noun}_{rank + 1}", words.take(order[:, rank])
-        yield f"{noun}_{rank + 1}_contribution", pa.array(shares[:, rank])
+        mask = None if blank is None else blank[:, rank]
+        yield f"{noun}_{rank + 1}", words.take(pa.array(order[:, rank], mask=mask))
+        yield f"{noun}_{rank + 1}_contribution", pa.array(amounts[:, rank], mask=mask)
 
 
 def _cells(column: pa.Array) -> pa.Array:
     if not pa.types.is_string(column.type):
-        return column.cast(pa.string())
+        return column.cast(pa.string()).fill_null("")
     text, matches = column.fill_null(""), pc.match_substring_regex
     active = pc.and_not(matches(text, _FORMULA), matches(text, _HARMLESS))
     text = pc.if_else(active, pc.binary_join_element_wise("'", text, ""), text)

@@ -63,7 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _app() -> App:
     app = App(
         name="hedgerow",
-        help="Train ensembles and serve them, with each weak learner's exact share.",
+        help="Train ensembles and serve them, with each weak learner's exact contribution.",
         version=__version__,
         help_format="plaintext",
         default_parameter=Parameter(negative=(), show_default=_shown_default),

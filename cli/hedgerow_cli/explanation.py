@@ -9,11 +9,13 @@ from rich.text import Text
 from hedgerow import HedgerowError
 from hedgerow.model import Target
 from hedgerow.prediction import Breakdown, Prediction
-from hedgerow.rows import Column, Texts, Times
+from hedgerow.rows import Column, Times
+from hedgerow.rows.columns import cell_at
+from hedgerow.values.text import is_missing
+from hedgerow.values.times import time_text
 from hedgerow_cli.inputs import Opened
 from hedgerow_cli.ledger import Entry, Ledger
-from hedgerow_cli.terminal import counted, plain
-from hedgerow_cli.values import moment, number
+from hedgerow_cli.terminal import counted, number, plain
 
 _FEATURES = 8
 _LEARNERS = 5
@@ -44,7 +46,10 @@ def _verdict(target: Target, answer: Prediction) -> Iterator[Text]:
     if answer.probabilities is None or answer.label_indices is None:
         yield plain(f"{target.name}: {number(answer.labels[0])}", "bold")
         if answer.labels[0] != answer.scores[0, 0]:
-            yield plain("The answer is exp(score).")
+            grows = answer.labels[0] == np.exp(answer.scores[:, 0])[0]
+            yield plain(
+                "The answer is exp(score)." if grows else "The answer is 1 / (1 + exp(-score))."
+            )
     else:
         chances, chosen = answer.probabilities[0], answer.label_indices[0]
         rivals = [at for at in np.argsort(-chances, kind="stable") if at != chosen][:_RIVALS]
@@ -145,12 +150,9 @@ def _outcome(answer: Prediction) -> str:
 
 
 def _cell(column: Column) -> str:
-    if isinstance(column, Texts):
-        return column.values[column.indices[0]] if column.indices[0] >= 0 else "(missing)"
-    value = float(column.seconds[0] if isinstance(column, Times) else column[0])
-    if np.isnan(value):
-        return "(missing)"
-    return moment(value) if isinstance(column, Times) else f"{value:.15g}"
+    if is_missing(value := cell_at(column, 0)) or isinstance(value, str):
+        return "(missing)" if is_missing(value) or not value.strip() else value.strip()
+    return (isinstance(column, Times) and time_text(value)) or f"{value:.15g}"
 
 
 def _heading(title: str, remark: str) -> Text:

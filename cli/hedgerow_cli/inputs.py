@@ -12,9 +12,9 @@ from cyclopts import Group, Parameter
 import hedgerow
 from hedgerow.model import Schema
 from hedgerow.prediction import Prediction
-from hedgerow_trainer.reading import AS_FOUND, Options
+from hedgerow_trainer.tables import AS_FOUND, ReadOptions
 
-__all__ = ["AS_FOUND", "Data", "ModelVersion", "Opened", "Reading", "Server", "open_model"]
+__all__ = ["AS_FOUND", "Data", "ModelVersion", "Opened", "Server", "TableOptions", "open_model"]
 
 _TLS = "tls://"
 _TLS_PARTS = ("ca", "cert", "key")
@@ -27,7 +27,9 @@ Data = Annotated[
         allow_leading_hyphen=True,
     ),
 ]
-Reading = Annotated[Options, Parameter(name="*", group=Group("Reading the table", sort_key=9))]
+TableOptions = Annotated[
+    ReadOptions, Parameter(name="*", group=Group("Reading the table", sort_key=9))
+]
 Server = Annotated[
     str | None,
     Parameter(help="Ask this server, where MODEL is a model's name.", metavar="HOST:PORT"),

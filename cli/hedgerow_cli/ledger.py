@@ -46,15 +46,15 @@ class Ledger:
     def _lines(self, console: Console, width: int, strokes: Sequence[str]) -> Iterator[Text]:
         entries = [*self.largest, *self.rest, self.total]
         longest = max((abs(entry.amount) for entry in self.largest), default=0)
-        figures = _figures([entry.amount for entry in entries], longest)
-        digits = max(map(len, figures))
+        numbers = _printed([entry.amount for entry in entries], longest)
+        digits = max(map(len, numbers))
         room = width - digits - 4  # for labels and rules, less the gaps
         if barred := room - _BAR >= _CRAMPED:
             room -= _BAR
         labels = _labels(entries, room)
         lines = [
-            Text.assemble(label, "  ", figure.rjust(digits))
-            for label, figure in zip(labels, figures, strict=True)
+            Text.assemble(label, "  ", number.rjust(digits))
+            for label, number in zip(labels, numbers, strict=True)
         ]
         block, axis, underline = strokes
         rules = [plain(entry.rule, "dim") for entry in self.largest]
@@ -89,7 +89,7 @@ def _fitted(text: Text, width: int) -> str:
     return set_cell_size(text.plain, width)
 
 
-def _figures(amounts: Sequence[float], longest: float) -> list[str]:
+def _printed(amounts: Sequence[float], longest: float) -> list[str]:
     """The terms and then their total, rounded so that they add up as they are printed.
 
     Each term is rounded down, and those that lost most are rounded up instead.
@@ -108,8 +108,8 @@ def _places(size: float, digits: int) -> int:
     return digits - 1 - floor(log10(size)) if size else 0
 
 
-def _bar(share: float, block: str, axis: str) -> Text:
-    left, right = (block * ceil(round(side * share * _REACH, 1)) for side in (-1, 1))
+def _bar(fraction: float, block: str, axis: str) -> Text:
+    left, right = (block * ceil(round(side * fraction * _REACH, 1)) for side in (-1, 1))
     return Text.assemble(
         (left.rjust(_REACH), _COLOURS[0]), (axis, "dim"), (right.ljust(_REACH), _COLOURS[1])
     )

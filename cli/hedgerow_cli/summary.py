@@ -9,15 +9,17 @@ from rich.console import Group, RenderableType
 
 from hedgerow.errors import quoted
 from hedgerow.model import Learner, Linear, Model, Schema, Stack, Tree
-from hedgerow.rows import Column, Encoder, Rows, Texts, as_table, find_column
+from hedgerow.rows import Column, Encoder, Rows, Texts, as_table
+from hedgerow.rows.tables import find_columns
 from hedgerow_cli.terminal import counted, grid, plain
 
+_REPEATED = "repeated", "of the validation table that the training table has too"
 _LISTED = 40  # characters of a list of values
 _WIDEST_CONFUSION = 10  # classes
 _NAMED_MEMBERS = 8  # An ensemble of more is summed up.
 _FEW_ROUNDS = 10
 
-_MEASURES = {
+_METRICS = {
     "log_loss": "log loss",
     "precision": "precision",
     "recall": "recall",
@@ -30,7 +32,7 @@ _MEASURES = {
 SOURCES = {
     "out-of-bag": "(out-of-bag: each judged by the learners that never saw it)",
     "out-of-fold": "(out-of-fold: each judged by learners that never saw it)",
-    "holdout": "held out from a trial run",
+    "holdout": "held out from a second fit",
     "validation": "of the validation table",
     "training": "that it learned from, since there were too few to hold any out",
 }
@@ -51,27 +53,27 @@ def description(model: Model, fingerprint: str) -> RenderableType:
     )
 
 
-def measures(figures: Mapping[str, Any]) -> list[tuple[str, str]]:
-    """Each defined measure's name and value."""
+def shown_metrics(metrics: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Each defined metric's name and value."""
     rows = []
-    if (accuracy := figures.get("accuracy")) is not None:
+    if (accuracy := metrics.get("accuracy")) is not None:
         rows += [("error", f"{1 - accuracy:.2%}"), ("accuracy", f"{accuracy:.2%}")]
-    for key, name in _MEASURES.items():
-        if (value := figures.get(key)) is not None:
-            about = f" for {figures['positive']}" if key in ("precision", "recall") else ""
+    for key, name in _METRICS.items():
+        if (value := metrics.get(key)) is not None:
+            about = f" for {metrics['positive']}" if key in ("precision", "recall") else ""
             rows.append((name + about, f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}"))
     return rows
 
 
-def quality(figures: Mapping[str, Any]) -> RenderableType:
-    """The figures that `evaluate` gives."""
-    rows = measures(figures)
-    classes = figures.get("classes", ())
+def quality(metrics: Mapping[str, Any]) -> RenderableType:
+    """The metrics that `evaluate` gives."""
+    rows = shown_metrics(metrics)
+    classes = metrics.get("classes", ())
     if not 0 < len(classes) <= _WIDEST_CONFUSION:
         return grid(rows, right=1)
     confusion = [
         (label, *(f"{count:,}" for count in counts))
-        for label, counts in zip(classes, figures["confusion"], strict=True)
+        for label, counts in zip(classes, metrics["confusion"], strict=True)
     ]
     headers = ("true \\ predicted", *map(str, classes))
     return Group(grid(rows, right=1), "", grid(confusion, headers, right=len(classes)))
@@ -80,7 +82,11 @@ def quality(figures: Mapping[str, Any]) -> RenderableType:
 def training_notes(model: Model, target: Column, task: str | None) -> Iterator[str]:
     """What training decided that the user did not ask for."""
     dropped = model.record.get("dropped", {})
-    for key, reason in ("unlabelled", "with no target"), ("weightless", "of weight zero"):
+    for key, reason in (
+        ("unlabelled", "with no target"),
+        ("weightless", "of weight zero"),
+        _REPEATED,
+    ):
         if dropped.get(key):
             yield f"Left out {counted(dropped[key], 'row')} {reason}."
     if task is None and not isinstance(target, Texts):
@@ -93,7 +99,7 @@ def training_notes(model: Model, target: Column, task: str | None) -> Iterator[s
 def unused_columns(schema: Schema, rows: Rows) -> Iterator[str]:
     """Columns that a new version left out, because the versions before it lack them."""
     names = as_table(rows).names or schema.names
-    used = {find_column(name, names) for name in schema.names}
+    used = set(find_columns(schema.names, names))
     if unused := [quoted(name) for at, name in enumerate(names) if at not in used]:
         yield f"Left out {listed(unused)}, to keep the folder's features. --new-schema lifts that."
 
@@ -154,11 +160,11 @@ def _noun(learner: Learner) -> str:
 
 
 def _held_out(model: Model) -> Iterator[RenderableType]:
-    if figures := model.record.get("validation"):
-        source = SOURCES.get(figures.get("source"), "")
+    if metrics := model.record.get("validation"):
+        source = SOURCES.get(metrics.get("source"), "")
         yield ""
-        yield plain(f"On {counted(figures['rows'], 'row')} {source}", "bold")
-        yield quality(figures)
+        yield plain(f"On {counted(metrics['rows'], 'row')} {source}", "bold")
+        yield quality(metrics)
 
 
 def _rounds(rounds: Sequence[Mapping[str, float]]) -> Iterator[RenderableType]:
@@ -175,9 +181,14 @@ def _rounds(rounds: Sequence[Mapping[str, float]]) -> Iterator[RenderableType]:
 
 def _features(model: Model) -> RenderableType:
     features = model.schema.features
-    shares = model.record.get("importances") or [np.nan] * len(features)
+    fractions = model.record.get("importances") or [np.nan] * len(features)
     rows = [
-        (each.name, each.kind, listed(each.vocabulary), "" if np.isnan(share) else f"{share:.1%}")
-        for each, share in zip(features, shares, strict=True)
+        (
+            each.name,
+            each.kind,
+            listed(each.vocabulary),
+            "" if np.isnan(fraction) else f"{fraction:.1%}",
+        )
+        for each, fraction in zip(features, fractions, strict=True)
     ]
     return grid(rows, ("Feature", "Kind", "Categories", "Importance"), right=1)

@@ -43,8 +43,13 @@ def note(content: RenderableType = "", style: str = "") -> None:
     _print(console(stderr=True), content, style)
 
 
+def warn(lines: Iterable[str]) -> None:
+    for line in lines:
+        note(line, "yellow")
+
+
 def grid(rows: Iterable[Sequence[object]], headers: Sequence[str] = (), right: int = 0) -> Table:
-    """Rows in aligned columns, of which the last `right` hold figures."""
+    """Rows in aligned columns, of which the last `right` hold numbers."""
     cells = [[cell if isinstance(cell, Text) else plain(cell) for cell in row] for row in rows]
     names = headers or [""] * max(map(len, cells), default=0)
     columns = (
@@ -59,6 +64,11 @@ def grid(rows: Iterable[Sequence[object]], headers: Sequence[str] = (), right: i
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def number(value: float) -> str:
+    """Six digits, or all that come before the point."""
+    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"
 
 
 def _print(to: Console, content: RenderableType, style: str) -> None:

@@ -15,14 +15,14 @@ from hedgerow_client.plans import (
     Plan,
     Result,
     Send,
-    ask_for,
+    call_head,
     require_batches,
     stream_answer,
     stream_request,
     typed,
 )
 from hedgerow_proto.descriptions import Description, ServedModel
-from hedgerow_proto.requests import Options
+from hedgerow_proto.requests import Extras
 
 
 class AsyncClient(BaseClient):
@@ -42,8 +42,8 @@ class AsyncClient(BaseClient):
         attributions: bool = False,
         timeout: float | None = None,
     ) -> Prediction:
-        ask = ask_for(model, version, Options(breakdown, top, rules, attributions))
-        return await self._merger.predict(ask, rows, self._seconds(timeout))
+        head = call_head(model, version, Extras(breakdown, top, rules, attributions))
+        return await self._merger.predict(head, rows, self._seconds(timeout))
 
     async def stream(
         self,
@@ -57,14 +57,14 @@ class AsyncClient(BaseClient):
         attributions: bool = False,
         timeout: float | None = None,
     ) -> AsyncIterator[Prediction]:
-        ask = ask_for(model, version, Options(breakdown, top, rules, attributions))
+        head = call_head(model, version, Extras(breakdown, top, rules, attributions))
         require_batches(batches)
         unsent: list[Exception] = []
 
         async def requests() -> AsyncIterator[bytes]:
             try:
                 async for rows in batches if isinstance(batches, AsyncIterable) else _each(batches):
-                    yield stream_request(ask, rows)
+                    yield stream_request(head, rows)
             except Exception as error:
                 unsent.append(error)
 
@@ -85,8 +85,8 @@ class AsyncClient(BaseClient):
     async def describe(
         self, model: str, version: int | None = None, *, timeout: float | None = None
     ) -> Description:
-        ask = ask_for(model, version)
-        return await self._run(self._plans.describe(ask, self._seconds(timeout)))
+        head = call_head(model, version)
+        return await self._run(self._plans.describe(head, self._seconds(timeout)))
 
     async def list_models(self, *, timeout: float | None = None) -> list[ServedModel]:
         return await self._run(self._plans.list_models(self._seconds(timeout)))
@@ -103,7 +103,9 @@ class AsyncClient(BaseClient):
 
     @cached_property
     def _merger(self) -> Merger:
-        return Merger(lambda ask, rows, timeout: self._run(self._plans.predict(ask, rows, timeout)))
+        return Merger(
+            lambda head, rows, timeout: self._run(self._plans.predict(head, rows, timeout))
+        )
 
     async def _run(self, plan: Plan[Result]) -> Result:
         try:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hedgerow.errors import InputError
-from hedgerow_client.channels import Pool, Tls
+from hedgerow_client.channels import ChannelPool, Tls
 from hedgerow_client.plans import Plans
 
 _LONGEST_SECONDS = 1e9
@@ -37,7 +37,9 @@ class BaseClient:
             raise InputError("a token is one line of ASCII text")
         if tls and not isinstance(tls, Tls | bool):
             raise InputError(f"tls must be True, False or Tls(ca, cert, key), not {tls!r}")
-        self._pool = Pool(self._library, address, channels, Tls() if tls is True else tls or None)
+        self._pool = ChannelPool(
+            self._library, address, channels, Tls() if tls is True else tls or None
+        )
         self._plans, self._timeout = Plans(self._pool, retries), finite(timeout)
         self._metadata = (("authorization", f"Bearer {token.strip()}"),) if token else None
 

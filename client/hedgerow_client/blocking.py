@@ -13,14 +13,14 @@ from hedgerow_client.plans import (
     Plan,
     Result,
     Send,
-    ask_for,
+    call_head,
     require_batches,
     stream_answer,
     stream_request,
     typed,
 )
 from hedgerow_proto.descriptions import Description, ServedModel
-from hedgerow_proto.requests import Options
+from hedgerow_proto.requests import Extras
 
 
 class Client(BaseClient):
@@ -41,8 +41,8 @@ class Client(BaseClient):
         timeout: float | None = None,
     ) -> Prediction:
         """What the model's own `predict` would give. One version answers a table of any size."""
-        ask = ask_for(model, version, Options(breakdown, top, rules, attributions))
-        return self._run(self._plans.predict(ask, rows, self._seconds(timeout)))
+        head = call_head(model, version, Extras(breakdown, top, rules, attributions))
+        return self._run(self._plans.predict(head, rows, self._seconds(timeout)))
 
     def stream(
         self,
@@ -57,13 +57,13 @@ class Client(BaseClient):
         timeout: float | None = None,
     ) -> Iterator[Prediction]:
         """A prediction for each batch, in order. `timeout` is for the whole stream."""
-        ask = ask_for(model, version, Options(breakdown, top, rules, attributions))
+        head = call_head(model, version, Extras(breakdown, top, rules, attributions))
         require_batches(batches)
         unsent: list[Exception] = []
 
         def requests() -> Iterator[bytes]:
             try:
-                yield from (stream_request(ask, rows) for rows in batches)
+                yield from (stream_request(head, rows) for rows in batches)
             except Exception as error:  # It is raised in its turn, after the answers before it.
                 unsent.append(error)
 
@@ -82,7 +82,7 @@ class Client(BaseClient):
         self, model: str, version: int | None = None, *, timeout: float | None = None
     ) -> Description:
         """A model's schema, decision rule and versions."""
-        return self._run(self._plans.describe(ask_for(model, version), self._seconds(timeout)))
+        return self._run(self._plans.describe(call_head(model, version), self._seconds(timeout)))
 
     def list_models(self, *, timeout: float | None = None) -> list[ServedModel]:
         return self._run(self._plans.list_models(self._seconds(timeout)))

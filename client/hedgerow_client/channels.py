@@ -93,7 +93,7 @@ class Channel:
         self.resting_until = monotonic() + _REST_SECONDS
 
 
-class Pool:
+class ChannelPool:
     def __init__(
         self, library: Any, addresses: str | Sequence[str], size: int, tls: Tls | None
     ) -> None:

@@ -18,11 +18,11 @@ from hedgerow.batches import cut
 from hedgerow.errors import HedgerowError, InputError
 from hedgerow.prediction import Prediction
 from hedgerow.rows import Rows, few_records
-from hedgerow_client.plans import Ask
+from hedgerow_client.plans import CallHead
 from hedgerow_proto.errors import DeadlineError, TooLargeError
 from hedgerow_proto.requests import FEW_ROWS
 
-Predict = Callable[[Ask, Rows, float | None], Awaitable[Prediction]]
+Predict = Callable[[CallHead, Rows, float | None], Awaitable[Prediction]]
 
 _SMALL = 64  # rows; a larger call has little to gain
 _SENDERS = 4  # merged calls in flight, for each kind of call
@@ -36,7 +36,7 @@ class _Caller(NamedTuple):
 
 @dataclass
 class _Queue:
-    """Callers who can share a call: they have the same ask, timeout and form of rows."""
+    """Callers who can share a call: they have the same head, timeout and form of rows."""
 
     callers: deque[_Caller] = field(default_factory=deque)
     senders: set[asyncio.Task[None]] = field(default_factory=set)
@@ -48,46 +48,46 @@ class Merger:
         self._predict = predict
         self._queues: dict[Hashable, _Queue] = {}
 
-    def predict(self, ask: Ask, rows: Rows, timeout: float | None) -> Awaitable[Prediction]:
+    def predict(self, head: CallHead, rows: Rows, timeout: float | None) -> Awaitable[Prediction]:
         form: Hashable = None
         if type(rows) is np.ndarray and rows.ndim == 2:
             form = rows.dtype, rows.shape[1]
         elif records := few_records(rows, FEW_ROWS):
             form, rows = len(records[0]), records
         if form is None or not 0 < len(rows) <= _SMALL:
-            return self._predict(ask, rows, timeout)
+            return self._predict(head, rows, timeout)
 
-        key, loop = (ask, timeout, form), asyncio.get_running_loop()
+        key, loop = (head, timeout, form), asyncio.get_running_loop()
         queue = self._queues.get(key) or self._queues.setdefault(key, _Queue())
         deadline = None if timeout is None else monotonic() + timeout
         queue.callers.append(caller := _Caller(rows, deadline, loop.create_future()))
-        self._add_sender(key, ask, queue)
+        self._add_sender(key, head, queue)
         return caller.answer
 
-    def _add_sender(self, key: Hashable, ask: Ask, queue: _Queue) -> None:
+    def _add_sender(self, key: Hashable, head: CallHead, queue: _Queue) -> None:
         if not queue.starting and len(queue.senders) < _SENDERS:
             queue.starting = True
-            queue.senders.add(asyncio.create_task(self._send_all(key, ask, queue)))
+            queue.senders.add(asyncio.create_task(self._send_all(key, head, queue)))
 
-    async def _send_all(self, key: Hashable, ask: Ask, queue: _Queue) -> None:
+    async def _send_all(self, key: Hashable, head: CallHead, queue: _Queue) -> None:
         queue.starting = False
         try:
             while callers := _take(queue.callers):
                 if queue.callers:
-                    self._add_sender(key, ask, queue)
-                await self._send(ask, callers)
+                    self._add_sender(key, head, queue)
+                await self._send(head, callers)
         finally:
             queue.senders.discard(asyncio.current_task())
             if not queue.senders:
                 del self._queues[key]
 
-    async def _send(self, ask: Ask, callers: list[_Caller]) -> None:
+    async def _send(self, head: CallHead, callers: list[_Caller]) -> None:
         """A failure that may be one caller's alone is narrowed down by halves, until it is."""
         if not (callers := [caller for caller in callers if not caller.answer.done()]):
             return
         deadline = callers[0].deadline  # They share a timeout, so the first one's is the earliest.
         try:
-            whole = await self._predict(ask, _merged(callers), deadline and deadline - monotonic())
+            whole = await self._predict(head, _merged(callers), deadline and deadline - monotonic())
         except asyncio.CancelledError:
             for caller in callers:
                 caller.answer.cancel()
@@ -96,12 +96,12 @@ class Merger:
             if len(callers) > 1 and not _is_shared(error):
                 half = len(callers) // 2
                 await asyncio.gather(
-                    self._send(ask, callers[:half]), self._send(ask, callers[half:])
+                    self._send(head, callers[:half]), self._send(head, callers[half:])
                 )
             else:
                 _fail(callers, error)
         else:
-            _share_out(callers, whole)
+            _deal_out(callers, whole)
 
 
 def _take(waiting: deque[_Caller]) -> list[_Caller]:
@@ -130,7 +130,7 @@ def _fail(callers: list[_Caller], error: Exception) -> None:
             caller.answer.set_exception(error)
 
 
-def _share_out(callers: list[_Caller], whole: Prediction) -> None:
+def _deal_out(callers: list[_Caller], whole: Prediction) -> None:
     start = 0
     for caller in callers:
         stop = start + len(caller.rows)

@@ -17,7 +17,7 @@ from hedgerow.batches import join
 from hedgerow.errors import HedgerowError, InputError, ModelNotFoundError, quoted
 from hedgerow.prediction import Prediction
 from hedgerow.rows import Rows
-from hedgerow_client.channels import Channel, Pool
+from hedgerow_client.channels import Channel, ChannelPool
 from hedgerow_proto.descriptions import Description, ServedModel, read_description, read_served
 from hedgerow_proto.errors import (
     DeadlineError,
@@ -29,7 +29,7 @@ from hedgerow_proto.errors import (
 )
 from hedgerow_proto.messages import v1
 from hedgerow_proto.predictions import read_prediction
-from hedgerow_proto.requests import PLAIN, Options, Outgoing
+from hedgerow_proto.requests import PLAIN, Extras, Outgoing
 
 
 class Send(NamedTuple):
@@ -38,22 +38,22 @@ class Send(NamedTuple):
     timeout: float | None
 
 
-class Ask(NamedTuple):
+class CallHead(NamedTuple):
     """All of a call but its rows."""
 
     model: str
     version: int | None
-    options: Options
+    options: Extras
 
 
-def ask_for(model: str, version: int | None, options: Options = PLAIN) -> Ask:
+def call_head(model: str, version: int | None, options: Extras = PLAIN) -> CallHead:
     """Refuse by name what a request could not hold."""
     if not isinstance(model, str):
         raise InputError(f"model must be a name, as text, not {model!r}")
     for name, value in ("version", version), ("top", options.top):
         if value is not None and not (isinstance(value, Integral) and abs(value) < 2**63):
             raise InputError(f"{name} must be a whole number or None, not {value!r}")
-    return Ask(model, version, options)
+    return CallHead(model, version, options)
 
 
 Result = TypeVar("Result")
@@ -74,20 +74,24 @@ class _Replaced(Exception):
 
 
 class Plans:
-    def __init__(self, pool: Pool, retries: int) -> None:
+    def __init__(self, pool: ChannelPool, retries: int) -> None:
         self._pool, self._retries = pool, retries
 
-    def predict(self, ask: Ask, rows: Rows, timeout: float | None) -> Plan[Prediction]:
+    def predict(self, head: CallHead, rows: Rows, timeout: float | None) -> Plan[Prediction]:
         outgoing = Outgoing(rows)
         for _ in range(_RESTARTS):
             try:
-                return (yield from self._predict_in_parts(ask, outgoing, timeout))
+                return (yield from self._predict_in_parts(head, outgoing, timeout))
             except _Replaced:
                 yield _SETTLING_SECONDS
-        raise UnavailableError(f"{quoted(ask.model)} kept being replaced while it answered a table")
+        raise UnavailableError(
+            f"{quoted(head.model)} kept being replaced while it answered a table"
+        )
 
-    def describe(self, ask: Ask, timeout: float | None) -> Plan[Description]:
-        request = v1.DescribeModelRequest(model=ask.model, version=ask.version).SerializeToString()
+    def describe(self, head: CallHead, timeout: float | None) -> Plan[Description]:
+        request = v1.DescribeModelRequest(
+            model=head.model, version=head.version
+        ).SerializeToString()
         answer, _ = yield from self._call("DescribeModel", request, timeout)
         return read_description(v1.Description.FromString(answer))
 
@@ -101,9 +105,9 @@ class Plans:
         return channel
 
     def _predict_in_parts(
-        self, ask: Ask, rows: Outgoing, timeout: float | None
+        self, head: CallHead, rows: Outgoing, timeout: float | None
     ) -> Plan[Prediction]:
-        model, version, options = ask
+        model, version, options = head
         longest = max(1, _CELLS_A_CALL // max(1, rows.width))
         size = min(longest, _FIRST_ROWS if options == PLAIN else _FIRST_DETAILED_ROWS)
         parts: list[Prediction] = []
@@ -165,9 +169,9 @@ def require_batches(batches: object) -> None:
         raise InputError("stream takes an iterable of batches; for one table or row, use predict")
 
 
-def stream_request(ask: Ask, rows: Rows) -> bytes:
+def stream_request(head: CallHead, rows: Rows) -> bytes:
     outgoing = Outgoing(rows)
-    return outgoing.request(*ask, 0, outgoing.size)
+    return outgoing.request(*head, 0, outgoing.size)
 
 
 def stream_answer(data: bytes) -> Prediction:

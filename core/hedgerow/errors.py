@@ -1,6 +1,7 @@
 """Mistakes that a user can mend. Each message names the cause and is fit to show as it is."""
 
 import json
+from collections.abc import Sequence
 
 _LONGEST_QUOTE = 60
 
@@ -27,3 +28,8 @@ def quoted(value: object) -> str:
     if len(text) > _LONGEST_QUOTE:
         text = text[:_LONGEST_QUOTE] + "..."
     return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def all_quoted(values: Sequence[object]) -> str:
+    """The first dozen values, each quoted."""
+    return ", ".join(map(quoted, values[:12])) + ", ..." * (len(values) > 12)

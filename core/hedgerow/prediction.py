@@ -29,7 +29,7 @@ class Unseen(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Breakdown:
-    """Each learner's share: `scores == bias + contributions.sum(axis=1)`, plus any `remainder`.
+    """By learner: `scores == bias + contributions.sum(axis=1)`, plus any `remainder`.
 
     With `top=k` the learner axis has length k, and `indices` says which learner each entry is.
     """
@@ -47,7 +47,7 @@ class Breakdown:
 
 @dataclass(slots=True, eq=False)
 class Attributions:
-    """Each feature's share: `scores == baseline + values.sum(axis=1)`."""
+    """By feature: `scores == baseline + values.sum(axis=1)`."""
 
     features: tuple[str, ...]
     values: Floats  # rows x F x S

@@ -11,7 +11,7 @@ import generate
 
 from hedgerow.engine.predictor import Predictor
 
-for module in "hedgerow_cli.commands.serve", "hedgerow_server.running.worker":
+for module in "hedgerow_cli.commands.serve", "hedgerow_server.processes.worker":
     import_module(module)
 
 for classes, exotic, members in product((0, 2, 3), (False, True), (1, 20)):

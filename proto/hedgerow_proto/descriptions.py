@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from hedgerow.model import Decision, Feature, Schema, Target
+from hedgerow.model.spelling import spellings_of, with_spellings
 from hedgerow.prediction import class_array
 from hedgerow_proto.messages import Message, v1
 from hedgerow_proto.predictions import read_labels, write_labels
@@ -38,11 +39,15 @@ def read_served(message: Message) -> ServedModel:
 
 
 def write_description(description: Description) -> Message:
-    target = description.schema.target
+    features, target = description.schema.features, description.schema.target
+    *spellings, last = spellings_of(description.schema)
     message = v1.Description(
         model=write_served(description),
-        features=[vars(feature) for feature in description.schema.features],
-        target=v1.Target(name=target.name, spelling=target.spelling),
+        features=[
+            v1.Feature(name=each.name, kind=each.kind, vocabulary=each.vocabulary, spelling=own)
+            for each, own in zip(features, spellings, strict=True)
+        ],
+        target=v1.Target(name=target.name, spelling=last),
         decision=asdict(description.decision),
     )
     if target.classes:
@@ -51,15 +56,12 @@ def write_description(description: Description) -> Message:
 
 
 def read_description(message: Message) -> Description:
-    features = tuple(
-        Feature(feature.name, feature.kind, tuple(feature.vocabulary), dict(feature.spelling))
-        for feature in message.features
-    )
-    classes = tuple(read_labels(message.target.classes).tolist())
-    target = Target(message.target.name, classes, dict(message.target.spelling))
+    features = tuple(Feature(f.name, f.kind, tuple(f.vocabulary)) for f in message.features)
+    target = Target(message.target.name, tuple(read_labels(message.target.classes).tolist()))
+    spellings = [each.spelling for each in (*message.features, message.target)]
     rule = message.decision
     return Description(
         **vars(read_served(message.model)),
-        schema=Schema(features, target),
+        schema=with_spellings(Schema(features, target), spellings),
         decision=Decision(rule.positive, rule.threshold if rule.HasField("threshold") else None),
     )

@@ -27,10 +27,10 @@ def write_prediction(message: Message, prediction: Prediction, compact: bool = T
         message.warnings.add(feature=feature, rows=_block(rows, _INT64))
     if prediction.breakdown is not None:
         _write_breakdown(message.breakdown, prediction.breakdown, compact)
-    if (shares := prediction.attributions) is not None:
-        message.attributions.features.extend(shares.features)
-        message.attributions.values = _block(shares.values)
-        message.attributions.baseline = _block(shares.baseline)
+    if (attributions := prediction.attributions) is not None:
+        message.attributions.features.extend(attributions.features)
+        message.attributions.values = _block(attributions.values)
+        message.attributions.baseline = _block(attributions.baseline)
 
 
 def read_prediction(message: Message) -> Prediction:

@@ -31,7 +31,7 @@ _COLUMN_FORMS: dict[str, np.dtype[Any]] = {
 }
 
 
-class Options(NamedTuple):
+class Extras(NamedTuple):
     """What a prediction holds beyond its answers, named as `Predictor.predict` names it."""
 
     breakdown: bool = False
@@ -40,7 +40,7 @@ class Options(NamedTuple):
     attributions: bool = False
 
 
-PLAIN = Options()
+PLAIN = Extras()
 
 
 class Outgoing:
@@ -64,7 +64,7 @@ class Outgoing:
             self._columns = [_typed(table, at) for at in range(table.width)]
 
     def request(
-        self, model: str, version: int | None, options: Options, start: int, stop: int
+        self, model: str, version: int | None, options: Extras, start: int, stop: int
     ) -> bytes:
         request = v1.PredictRequest(model=model, version=version, compact=True)
         if options != PLAIN:
@@ -134,11 +134,11 @@ def _block(form: str, values: Array) -> dict[str, Any]:
     return {form: values.astype(_COLUMN_FORMS[form], copy=False).tobytes()}
 
 
-def read_options(request: Message) -> Options:
+def read_options(request: Message) -> Extras:
     top = request.top if request.HasField("top") else None
     if top is None and not (request.breakdown or request.rules or request.attributions):
         return PLAIN
-    return Options(request.breakdown, top, request.rules, request.attributions)
+    return Extras(request.breakdown, top, request.rules, request.attributions)
 
 
 def read_version(request: Message) -> int | None:

@@ -19,7 +19,7 @@ from hedgerow.prediction import Attributions
 from hedgerow.rows import Encoded
 
 _SLICE_STEPS = 20_000_000
-_FEWEST_ROWS = 32  # The kernel shares its walk of each tree among so many.
+_FEWEST_ROWS = 32  # The kernel attributions its walk of each tree among so many.
 _NICENESS = 10
 
 
@@ -32,9 +32,9 @@ class AttributionPool:
     ) -> Attributions:
         def attribute_slice(rows: Array) -> Attributions:
             require_wanted()
-            shares = predictor.score(Encoded(rows), threads=1, attributions=True).attributions
-            assert shares is not None
-            return shares
+            attributions = predictor.score(Encoded(rows), threads=1, attributions=True).attributions
+            assert attributions is not None
+            return attributions
 
         size = max(_FEWEST_ROWS, _SLICE_STEPS // max(1, predictor.attribution_cost))
         parts = [

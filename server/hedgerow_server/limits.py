@@ -2,7 +2,7 @@
 
 from hedgerow_proto.errors import OverloadedError, TooLargeError
 
-# A call with an answer of more bytes keeps its place until they are sent, so that slow readers
+# A call with an answer of more bytes keeps its slot until they are sent, so that slow readers
 # cannot fill memory. Any other gives it up first, so that its caller never finds it still taken.
 LARGE_ANSWER = 2**20
 
@@ -25,7 +25,7 @@ class Gate:
             raise OverloadedError(self._refusal, self._limit)
 
     def reenter(self) -> None:
-        """Take a place again after `leave`. Work that is already done is never refused."""
+        """Take a slot again after `leave`. Work that is already done is never refused."""
         self._inside.append(None)
 
     def leave(self) -> None:

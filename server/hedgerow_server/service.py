@@ -16,13 +16,13 @@ from hedgerow.prediction import Prediction
 from hedgerow.rows import Rows
 from hedgerow_proto.descriptions import Description
 from hedgerow_proto.errors import DeadlineError, LimitError, ServerError, status_of
-from hedgerow_proto.requests import PLAIN, Options
+from hedgerow_proto.requests import PLAIN, Extras
 from hedgerow_server import logs
 from hedgerow_server.attribution import AttributionPool
 from hedgerow_server.limits import Gate, too_large
 from hedgerow_server.metrics import families
 from hedgerow_server.metrics.families import Snapshot, add
-from hedgerow_server.metrics.tally import Scored, Tally
+from hedgerow_server.metrics.recorder import Recorder, Scored
 from hedgerow_server.models.repository import Repository
 from hedgerow_server.settings import Settings
 
@@ -32,7 +32,7 @@ _LARGE_ROWS = 256
 
 
 class MustWait(Exception):
-    """A `hurried` call turns out to need time. Nothing has been counted, so it can be run again."""
+    """A call on the event loop needs time. Nothing has been counted, so it can be run again."""
 
 
 @dataclass(slots=True)
@@ -42,7 +42,7 @@ class Call:
     api: str
     wanted: Callable[[], bool]  # False once the deadline has passed or the caller has left
     started: float
-    hurried: bool = False  # Its thread has others to serve, and must not be held up.
+    on_event_loop: bool = False  # Its thread has others to serve, and must not be held up.
     predictor: Predictor | None = None
     rows: int = 0
     max_rows: int = 0
@@ -54,8 +54,8 @@ class Call:
 
 
 class Service:
-    def __init__(self, repository: Repository, tally: Tally, settings: Settings) -> None:
-        self.repository, self.settings, self._tally = repository, settings, tally
+    def __init__(self, repository: Repository, recorder: Recorder, settings: Settings) -> None:
+        self.repository, self.settings, self._recorder = repository, settings, recorder
         self.draining = False
         self.calls = Gate("max-calls", settings.max_calls, "calls in flight")
         self.streams = Gate("max-streams", settings.max_streams, "open streams")
@@ -77,7 +77,7 @@ class Service:
             sleep(0.01)
 
     def answer(self, call: Call, respond: Callable[[Call, bytes], _Answer], data: bytes) -> _Answer:
-        """Run and count a call that holds a place in `calls`. What it raises is fit to send."""
+        """Run and count a call that holds a slot in `calls`. What it raises is fit to send."""
         try:
             call.require_wanted()
             self.require_size(len(data))
@@ -87,21 +87,21 @@ class Service:
         except Exception as error:
             raise self.fail(error, call) from None
         key = call.api, call.predictor, "OK"
-        self._tally.note(key, perf_counter() - call.started, call.rows, call.scored)
+        self._recorder.note(key, perf_counter() - call.started, call.rows, call.scored)
         return answer
 
     def find(self, call: Call, name: str, version: int | None) -> Predictor:
-        if call.hurried and not self.repository.holds(name, version):
+        if call.on_event_loop and not self.repository.holds(name, version):
             raise MustWait
         call.predictor = self.repository.get(name, version)
         return call.predictor
 
-    def predict(self, call: Call, rows: Rows, size: int, options: Options) -> Prediction:
+    def predict(self, call: Call, rows: Rows, size: int, options: Extras) -> Prediction:
         """Answer `size` rows with the model that `find` has found."""
         assert call.predictor is not None
         call.max_rows = self._rows_allowed(call.predictor, size, options)
         call.rows = size
-        if call.hurried and (options != PLAIN or size >= _LARGE_ROWS):
+        if call.on_event_loop and (options != PLAIN or size >= _LARGE_ROWS):
             raise MustWait
         if options.attributions:
             return self._attribute(call, call.predictor, rows, options)
@@ -125,20 +125,20 @@ class Service:
             logs.fault("Internal error", error, id=incident)
             error = ServerError(f"internal error; the server's log has it under the id {incident}")
         if isinstance(error, LimitError):
-            self._tally.count_refusal(error.limit)
+            self._recorder.count_refusal(error.limit)
         if call:
             key = call.api, call.predictor, status_of(error).grpc.name
-            self._tally.note(key, perf_counter() - call.started, call.rows, None)
+            self._recorder.note(key, perf_counter() - call.started, call.rows, None)
         return error
 
     def turn_away(self, error: HedgerowError, api: str | None) -> HedgerowError:
         """Count a call that was never admitted. It would only flatter the latency, so has none."""
         if api:
-            self._tally.note((api, None, status_of(error).grpc.name), None, 0, None)
+            self._recorder.note((api, None, status_of(error).grpc.name), None, 0, None)
         return self.fail(error)
 
     def snapshot(self) -> Snapshot:
-        snapshot, repository = self._tally.snapshot(), self.repository
+        snapshot, repository = self._recorder.snapshot(), self.repository
         gates = {"calls": self.calls, "streams": self.streams, "attributions": self._attributing}
         for kind, gate in gates.items():
             add(snapshot, families.IN_FLIGHT, (kind,), len(gate))
@@ -155,7 +155,7 @@ class Service:
         add(snapshot, families.RESTARTS, (), 0)
         return snapshot
 
-    def _rows_allowed(self, predictor: Predictor, size: int, options: Options) -> int:
+    def _rows_allowed(self, predictor: Predictor, size: int, options: Extras) -> int:
         """How many rows such a call may hold. One of `size` rows is refused if that is too many."""
         settings = self.settings
         row_bytes = max(1, predictor.answer_bytes(*options))
@@ -173,7 +173,7 @@ class Service:
         found = f"the attributions would take {size * row_steps:,} steps"
         raise too_large(found, "max-attribution-steps", settings.max_attribution_steps, allowed)
 
-    def _score(self, call: Call, predictor: Predictor, rows: Rows, options: Options) -> Prediction:
+    def _score(self, call: Call, predictor: Predictor, rows: Rows, options: Extras) -> Prediction:
         if call.rows < _LARGE_ROWS:
             return self._score_now(call, predictor, rows, options)
         with self._turns:
@@ -181,7 +181,7 @@ class Service:
             return self._score_now(call, predictor, rows, options)
 
     def _score_now(
-        self, call: Call, predictor: Predictor, rows: Rows, options: Options
+        self, call: Call, predictor: Predictor, rows: Rows, options: Extras
     ) -> Prediction:
         encoded = predictor.encode(rows)
         started = perf_counter()
@@ -193,10 +193,10 @@ class Service:
         return answer
 
     def _attribute(
-        self, call: Call, predictor: Predictor, rows: Rows, options: Options
+        self, call: Call, predictor: Predictor, rows: Rows, options: Extras
     ) -> Prediction:
         self._attributing.enter()
-        self.calls.leave()  # Its place is for plain predictions.
+        self.calls.leave()  # Its slot is for plain predictions.
         try:
             answer = self._score(call, predictor, rows, options)
             assert call.scored is not None

@@ -32,7 +32,7 @@ def test_each_command_has_help(run, command):
         (["train", "a.csv", "--out", "m"], 2, "--target"),
         (["train", "a.csv", "--target", "y", "--out", "m", "--learners", "few"], 2, "few"),
         (["train", "absent.csv", "--target", "y", "--out", "m"], 1, "absent.csv: No such file"),
-        (["train", ".", "--target", "y", "--out", "m"], 1, "Is a directory"),
+        (["train", ".", "--target", "y", "--out", "m"], 1, "is a folder with no .parquet files"),
         (["train", "a.csv", "--target", "y", "--out", __file__], 1, "is not a folder"),
         (["inspect", "absent"], 1, "there is no model at absent"),
         (["inspect", __file__], 1, "not a Hedgerow model"),

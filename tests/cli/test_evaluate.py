@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 
@@ -39,3 +40,12 @@ def test_odd_targets_are_counted(run, forest, penguins, tmp_path):
     notes = run("evaluate", forest, data).err
     assert "Left out 2 rows with no target" in notes
     assert "1 row of a class that the model lacks" in notes
+
+
+def test_classes_that_are_written_otherwise_are_shown_beside_the_models(
+    run, forest, penguins, tmp_path
+):
+    frame = pd.read_csv(penguins)
+    frame.assign(species=frame["species"] + ".").to_csv(table := tmp_path / "t.csv", index=False)
+    said = run("evaluate", forest, table, code=1).err
+    assert 'the rows have "Adelie.", "Chinstrap.", "Gentoo.", and the model "Adelie", "Ch' in said

@@ -3,6 +3,7 @@ import io
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import hedgerow
@@ -46,18 +47,45 @@ def test_the_breakdown_adds_up_to_the_score_of_the_answer(run, forest, penguins,
     assert (scores == local(forest, penguins).scores.max(axis=1)).all()
 
 
-def test_reasons_are_the_largest_attributions(run, forest, penguins):
-    rows, answer = (
-        run("predict", forest, penguins, "--reasons=2").rows,
-        local(forest, penguins, attributions=True),
-    )
-    for row, values, label in zip(
-        rows, answer.attributions.values, answer.label_indices, strict=True
-    ):
-        shares = dict(zip(answer.attributions.features, values[:, label], strict=True))
-        given = [float(row[f"reason_{rank}_contribution"]) for rank in (1, 2)]
-        assert given == [shares[row["reason_1"]], shares[row["reason_2"]]]
-        assert np.abs(given).tolist() == sorted(map(abs, shares.values()), reverse=True)[:2]
+@pytest.mark.parametrize("target", ["species", "sex", "body_mass_g"])
+def test_reasons_are_what_pushed_most_towards_the_answer(run, penguins, tmp_path, target):
+    model = tmp_path / "m.msgpack"
+    run("train", penguins, f"--target={target}", f"--out={model}", "--learners=7")
+    rows = run("predict", model, penguins, "--reasons=6").rows
+    answer = local(model, penguins, attributions=True)
+    for at, (row, values) in enumerate(zip(rows, answer.attributions.values, strict=True)):
+        amounts = values[:, answer.label_indices[at] if target == "species" else 0]
+        signs = (
+            np.sign(amounts) if answer.classes is None else 1 - 2 * (row["prediction"] == "female")
+        )
+        pushes = zip(
+            -signs * amounts, answer.attributions.features, map(float, amounts), strict=True
+        )
+        expected = [each[1:] for each in sorted(pushes, key=lambda each: each[0]) if each[0] < 0]
+        given = [(row[f"reason_{n}"], row[f"reason_{n}_contribution"]) for n in range(1, 7)]
+        assert [(name, amount and float(amount)) for name, amount in given] == (
+            expected + [("", "")] * 6
+        )[:6]
+
+
+@pytest.mark.parametrize("empty", ["", ",,,,,,,", " , "])
+@pytest.mark.parametrize("line", [2, 4])
+def test_an_empty_row_is_skipped_and_its_line_is_told(run, forest, penguins, tmp_path, empty, line):
+    lines = penguins.read_text().splitlines()[:6]
+    lines.insert(line - 1, empty)
+    (table := tmp_path / "t.csv").write_text("\n".join([*lines, empty, empty]))
+    outcome = run("predict", forest, table)
+    assert (len(outcome.rows), outcome.err) == (5, f"Skipped 1 empty row, first on line {line}.\n")
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "jsonl"])
+def test_in_a_typed_file_an_empty_row_gets_an_answer(run, forest, penguins, tmp_path, suffix):
+    frame, table = pd.read_csv(penguins).reindex([0, -1, 1]), tmp_path / f"t.{suffix}"
+    if suffix == "parquet":
+        frame.to_parquet(table, index=False)
+    else:
+        frame.to_json(table, orient="records", lines=True)
+    assert len(run("predict", forest, table).rows) == 3
 
 
 def test_a_server_gives_the_same_bytes(run, forest, penguins, monkeypatch):
@@ -80,7 +108,7 @@ def test_a_file_may_have_more_rows_than_a_server_takes_in_one_call(run, forest, 
 def test_rows_are_written_before_the_whole_file_is_read(
     run, forest, penguins, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("hedgerow_trainer.reading.formats.source._BLOCK", 2000)
+    monkeypatch.setattr("hedgerow_trainer.tables.files.source._BLOCK", 2000)
     data = tmp_path / "t.csv"
     data.write_text(penguins.read_text() + "Adelie,Dream,4O,18,190,3500,male,2007\n")
     outcome = run("predict", forest, data, code=1)

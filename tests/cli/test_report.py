@@ -13,7 +13,7 @@ from hedgerow.model.tree import ZERO
 from hedgerow_cli import main
 from hedgerow_cli.report import charts, render
 from hedgerow_cli.report.trees import drawings
-from hedgerow_cli.values import number
+from hedgerow_cli.terminal import number
 from hedgerow_trainer import AdaBoostClassifier, convert
 from tests import generate
 
@@ -120,7 +120,7 @@ def test_the_bound_holds_for_the_training_error(trained):
 def test_a_model_of_any_kind_with_no_record_has_a_page(classes):
     for kind in generate.kinds_for(classes):
         page = render(Predictor(generate.model(kind, classes, exotic=True, times=1)))
-        assert "no held-out figures" in page
+        assert "no held-out metrics" in page
         assert ('class="tree"' in page) == (kind != "linear")
         assert page.count("<progress") == 6
         assert not re.search(r"\b(None|nan)\b", page)
@@ -154,9 +154,10 @@ def says_yes(node, row):
     if None in values or ("or 0" in node.remark and abs(values[0]) <= ZERO):
         return node.remark.endswith("yes")
     if " is " in node.text:
-        return node.text.endswith("present") or values[0] in re.findall(r"v\d", node.text)
-    weights = list(map(float, re.findall(r"(\S+) \*", node.text))) or [1]
-    return np.dot(weights, values) <= float(node.text.split("≤")[1])
+        named = values[0] in re.findall(r"v\d", node.text)
+        return node.text.endswith("present") or named != (" is not " in node.text)
+    weights = list(map(float, re.findall(r"(\S+) \*", node.text.replace("- ", "-")))) or [1]
+    return np.dot(weights, values) <= float(node.text.split("<=")[1])
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -179,6 +180,6 @@ def test_deeper_levels_are_summed_up():
 
     boxes = ends(drawings(model)[0].root)
     assert len(boxes) <= 8 < sum(box.leaves for box in boxes) == len(model.root.leaves)
-    mean = sum(box.share * float(box.text.removesuffix(" on average")) for box in boxes)
+    mean = sum(box.fraction * float(box.text.removesuffix(" on average")) for box in boxes)
     weights = model.root.weights[model.root.kinds == 0]
     assert mean == pytest.approx(np.average(model.root.leaf_scores(0)[:, 0], 0, weights), abs=1e-5)

@@ -2,11 +2,12 @@
 
 import json
 
+import pandas as pd
 import pytest
 
 import hedgerow
 from hedgerow_cli import main
-from tests.trainer.reading.tables import SAVED, text, write
+from tests.trainer.tables.saved import SAVED, text, write
 
 SMALL = "--target=churn", "--learners=3"
 QUICK = {"euros", "utf-16", "title", "day first", "gzip", "parquet", "json lines", "xlsx"}
@@ -56,11 +57,14 @@ PUBLISHED = {
     "penguins-raw.csv": (
         "Species", 344, {"Body Mass (g)": "number", "Delta 15 N (o/oo)": "number"}, "",
     ),
-    "hcvdat0.csv": ("Category", 615, {"column_1": None}, 'Left out "column_1": a row counter'),
+    "hcvdat0.csv": ("Category", 615, {"column_1": None}, 'Left out "column_1": a number that differs'),
     "occupancy_datatest.txt": ("Occupancy", 2665, {"date": "time", "CO2": "number"}, ""),
     "audit_risk.csv": (
         "Risk", 776, dict.fromkeys(["Score_B", "Score_B_2", "PROB", "Prob"], "number"), "",
     ),
+    "cars.json": ("Origin", 406, {"Year": "time", "Horsepower": "number"}, '"Name" has 311 values'),
+    "diabetes.arff": ("class", 768, {"preg": "number", "pedi": "number"}, ""),
+    "segmentation.test": ("1", 2100, {"REGION-CENTROID-COL": "number", "HUE-MEAN": "number"}, ""),
 }  # fmt: skip
 
 
@@ -90,3 +94,11 @@ def test_a_published_file_that_is_broken(data, run, tmp_path):
     message = run("train", file, "--target=Classes", "--out", tmp_path / "m", code=1).err
     assert 'line 126: column "day" holds "Sidi-Bel Abbes Region Dataset"' in message
     assert not (tmp_path / "m").exists()
+
+
+@pytest.mark.slow
+def test_house_prices_are_the_same_from_the_file_and_from_pandas(data, run, tmp_path):
+    train, test = (data / f"untidy/house_{part}.csv" for part in ("train", "test"))
+    run("train", train, "--target=SalePrice", "--out", tmp_path, "--learners=20")
+    prices = [float(row["prediction"]) for row in run("predict", tmp_path, test).rows]
+    assert hedgerow.load(tmp_path).predict(pd.read_csv(test)).labels.tolist() == prices

@@ -88,7 +88,9 @@ def test_a_validation_table_gives_the_figures_that_evaluate_does(
     train, run, out, penguins, tmp_path
 ):
     lines = penguins.read_text().splitlines(keepends=True)
-    (tmp_path / "held.csv").write_text("".join(lines[::5]).replace(",", ";"))
+    (tmp_path / "held.csv").write_text(
+        "".join(lines[::5]).replace(",200", ",201").replace(",", ";")
+    )
     assert (
         "of the validation table"
         in train("--validation", tmp_path / "held.csv", "--method=stump").out
@@ -108,7 +110,8 @@ def test_a_new_version_keeps_the_schema_unless_told(train, out):
     assert "--new-schema" in train("--learners=3", "--drop=year", code=1).err
     train("--learners=3", "--drop=year", "--new-schema")
     assert storage.versions(out) == [1, 2]
-    assert 'Left out "year", to keep the folder' in train("--learners=3").err
+    assert "--drop year" in train("--learners=3").err
+    assert 'Left out "year", to keep the folder' in train("--learners=3", "--reset-options").err
     assert "year" not in hedgerow.load(out).model.schema.names
 
 

@@ -1,5 +1,6 @@
-from contextlib import ExitStack
+from contextlib import socket
 
+import ExitStack
 import psutil
 import pytest
 
@@ -84,3 +85,10 @@ def test_connections_that_age_out_fail_no_call(folder, local):
 def test_a_wrong_setting_is_told_before_any_call(settings, message):
     with pytest.raises(InputError, match=message):
         Client(**settings)
+
+
+def test_a_loopback_call_skips_the_proxy(server, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{proxy.getsockname()[1]}")
+        with server.client(timeout=5) as client:
+            assert client.list_models()

@@ -5,8 +5,8 @@ import pytest
 
 import hedgerow
 from hedgerow import storage
-from hedgerow_client.plans import Ask
-from hedgerow_proto.requests import Options
+from hedgerow_client.plans import CallHead
+from hedgerow_proto.requests import Extras
 from tests.server.models import numeric
 from tests.serving import assert_same, eventually
 
@@ -28,7 +28,7 @@ def test_one_version_answers_a_whole_table(client, folder, path, answered_by):
         return saved
 
     versions = {"old": release(1)}
-    plan = client._plans.predict(Ask(name, None, Options(breakdown=True)), X, 30)
+    plan = client._plans.predict(CallHead(name, None, Extras(breakdown=True)), X, 30)
 
     def interrupted():
         first_answer = yield next(plan)

@@ -29,7 +29,7 @@ FORMATS = Path(__file__).with_name("formats")
 EVERY = [(kind, classes) for classes in (0, 2, 4) for kind in generate.kinds_for(classes)]
 
 
-def sealed(body, version=1):
+def sealed(body, version=2):
     return msgpack.packb({"hedgerow": version, "checksum": sha256(body).hexdigest(), "model": body})
 
 
@@ -61,8 +61,8 @@ def test_a_file_of_each_released_format_still_gives_its_answers(file):
 
 
 def test_a_newer_format_asks_for_an_upgrade():
-    with pytest.raises(ModelFileError, match=r"format 2, .* upgrade Hedgerow"):
-        unpack(sealed(b"anything", version=2))
+    with pytest.raises(ModelFileError, match=r"format 3, .* upgrade Hedgerow"):
+        unpack(sealed(b"anything", version=3))
 
 
 def places(value):

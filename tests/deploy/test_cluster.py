@@ -12,9 +12,9 @@ import pytest
 from hedgerow import InputError
 from hedgerow.storage.files import pack
 from hedgerow_trainer import BaggingRegressor
-from hedgerow_trainer.training import Options, train
+from hedgerow_trainer.training import TrainOptions, train
 from tests.serving import HEDGEROW, eventually
-from tests.trainer.tables import examples, mixed
+from tests.trainer.datasets import examples, mixed
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.deploy
@@ -71,7 +71,7 @@ def two_workers(shared):
 
 
 def trained(method, **options):
-    options = Options(method=method, learners=LEARNERS[method], **options)
+    options = TrainOptions(method=method, learners=LEARNERS[method], **options)
     return pack(train(examples(*TABLE), options))
 
 

@@ -73,7 +73,7 @@ def test_on_another_processor_it_compiles_and_gives_the_same_answers(image, mode
 
 
 def test_no_module_is_compiled_at_start(image):
-    script = "import hedgerow_cli.commands.serve, hedgerow_server.running.worker"
+    script = "import hedgerow_cli.commands.serve, hedgerow_server.processes.worker"
     log = image.execute(["python", "-v", "-c", script]).stderr
     sources = re.findall(r"# code object from '?(.+?)'?\n", log)
     assert any("hedgerow_server" in source for source in sources)

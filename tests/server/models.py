@@ -6,7 +6,7 @@ import numpy as np
 
 import hedgerow
 from hedgerow import storage
-from hedgerow.model import Decision, Feature, Schema, Target
+from hedgerow.model import Decision, Feature, Format, Schema, Target
 from tests import generate
 
 X = np.random.default_rng(0).normal(size=(20, 3))
@@ -27,10 +27,10 @@ def save_all(folder):
     """Save one of each sort, and give them by name as they load locally."""
     mixed = generate.model("forest", 3, times=1)
     *plain, time = mixed.schema.features
-    spelt = Feature(time.name, "time", spelling={"order": "day first"})
-    target = replace(mixed.schema.target, spelling={"case": "lower"})
+    dated = Feature(time.name, "time", format=Format(dates="dmy", century=1900))
+    target = replace(mixed.schema.target, missing=("-", "n/a"))
     models = {
-        "mixed": replace(mixed, schema=Schema((*plain, spelt), target)),
+        "mixed": replace(mixed, schema=Schema((*plain, dated), target)),
         "numeric": numeric(),
         "deep": numeric(members=60, depth=9),
         "regressor": generate.model("median", 0),

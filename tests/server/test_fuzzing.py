@@ -11,14 +11,14 @@ import pytest
 from google.protobuf.json_format import ParseDict
 
 from hedgerow.errors import HedgerowError
-from hedgerow_proto.requests import Options, Outgoing
-from hedgerow_server.adapters import oip_rest
-from hedgerow_server.adapters.native import NativeApi
-from hedgerow_server.adapters.oip_grpc import OipApi
-from hedgerow_server.metrics.tally import Tally
+from hedgerow_proto.requests import Extras, Outgoing
+from hedgerow_server.metrics.recorder import Recorder
 from hedgerow_server.models.repository import Repository
 from hedgerow_server.service import Call, Service
 from hedgerow_server.settings import Settings
+from hedgerow_server.transports import oip_rest
+from hedgerow_server.transports.native import NativeApi
+from hedgerow_server.transports.oip_grpc import OipApi
 from tests import generate
 from tests.server.models import X, columns_for
 from tests.server.test_oip import raw
@@ -33,10 +33,10 @@ ODD_VALUES = [
 
 @pytest.fixture(scope="module")
 def service(folder, local):
-    tally = Tally()
-    repository = Repository(folder, None, 1, tally)
+    recorder = Recorder()
+    repository = Repository(folder, None, 1, recorder)
     repository.refresh()
-    return Service(repository, tally, Settings())
+    return Service(repository, recorder, Settings())
 
 
 @pytest.fixture(params=[300, pytest.param(5000, marks=pytest.mark.slow)])
@@ -78,7 +78,7 @@ def damaged_tree(tree, random):
 def test_native_requests(service, local, fuzz):
     records = generate.records(local["mixed"].model.schema.features, 2)
     forms = ("mixed", records), ("mixed", columns_for(local["mixed"], 2)), ("numeric", X[:2])
-    seeds = [Outgoing(rows).request(name, 1, Options(top=2), 0, 2) for name, rows in forms]
+    seeds = [Outgoing(rows).request(name, 1, Extras(top=2), 0, 2) for name, rows in forms]
     plain = ParseDict({"model": "mixed", "rows": records}, v1.PredictRequest())
     fuzz(
         NativeApi(service).predict,

@@ -7,13 +7,13 @@ import pytest
 
 from hedgerow import storage
 from hedgerow.errors import ModelFileError, ModelNotFoundError
-from hedgerow_server.metrics.tally import Tally
+from hedgerow_server.metrics.recorder import Recorder
 from hedgerow_server.models.repository import Repository
 from tests.server.models import numeric
 
 
 def opened(path, name=None):
-    repository = Repository(path, name, 2, Tally())
+    repository = Repository(path, name, 2, Recorder())
     repository.refresh()
     return repository
 

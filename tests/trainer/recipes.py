@@ -1,6 +1,6 @@
 """Every method and variant as a small recipe, beside the tasks that it is tried on."""
 
-from tests.trainer.tables import TASKS
+from tests.trainer.datasets import TASKS
 
 ALL, CLASSES, TWO = TASKS, TASKS[:2], TASKS[:1]
 FEW = {"n_estimators": 6}

@@ -11,7 +11,7 @@ from sklearn.model_selection import train_test_split
 
 from hedgerow.engine.predictor import Predictor
 from hedgerow_trainer import AdaBoostClassifier, CascadeClassifier, RandomForestRegressor
-from tests.trainer.tables import error
+from tests.trainer.datasets import error
 
 pytestmark = pytest.mark.slow
 

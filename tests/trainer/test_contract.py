@@ -8,13 +8,13 @@ import pytest
 import hedgerow
 from hedgerow import storage
 from hedgerow.storage.files import pack
-from hedgerow_trainer.learning.workers import Workers
+from hedgerow_trainer.jobs.workers import Workers
 from hedgerow_trainer.names import METHODS
 from hedgerow_trainer.recipes import method_of
-from hedgerow_trainer.training import Options, learn
+from hedgerow_trainer.training import TrainOptions, learn
 from tests.serving import assert_same, serving
+from tests.trainer.datasets import TASKS, examples, mixed, take
 from tests.trainer.recipes import RECIPES
-from tests.trainer.tables import TASKS, examples, mixed, take
 
 CASES = [(name, task) for name, (tasks, _) in RECIPES.items() for task in tasks]
 every_case = pytest.mark.parametrize(("name", "task"), CASES)
@@ -23,7 +23,7 @@ every_case = pytest.mark.parametrize(("name", "task"), CASES)
 @cache
 def trained(name, task, threads=1):
     method = method_of(RECIPES[name][1])
-    return learn(method, examples(*mixed(task)), Options(), Workers(threads), assess=True)
+    return learn(method, examples(*mixed(task)), TrainOptions(), Workers(threads), assess=True)
 
 
 def unseen_rows(task):

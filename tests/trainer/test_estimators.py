@@ -24,7 +24,7 @@ from hedgerow_trainer import (
     StackingClassifier,
     estimators,
 )
-from tests.trainer.tables import mixed
+from tests.trainer.datasets import mixed
 
 NAMES = [name for name in estimators.__all__ if name.endswith(("Classifier", "Regressor"))]
 
@@ -122,7 +122,7 @@ def test_refitting_replaces_every_answer():
     [
         (RandomForestRegressor(), "is for regression, unlike its ensemble"),
         (LogisticClassifier(threshold=0.2), "threshold belongs on the outermost estimator"),
-        (FunctionTransformer(), "a pair of text and a Hedgerow method"),
+        (FunctionTransformer(), "an instance of Method"),
     ],
 )
 def test_a_member_that_does_not_fit_is_refused(member, message):
@@ -139,7 +139,7 @@ def test_the_package_loads_its_libraries_only_when_asked():
 
 def test_a_member_from_scikit_learn_is_named_as_such():
     stack = StackingClassifier([("forest", ensemble.RandomForestClassifier())])
-    with pytest.raises(InputError, match=r"Hedgerow method.*sklearn\.RandomForestClassifier"):
+    with pytest.raises(InputError, match=r"an instance of Method.*sklearn\.RandomForestClassifier"):
         stack.fit(*mixed("classes"))
 
 
@@ -147,3 +147,26 @@ def test_the_package_lists_its_estimators():
     names = {}
     exec("from hedgerow_trainer import *", names)
     assert {*NAMES, "convert"} <= names.keys() & dir(hedgerow_trainer)
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["1.5", "2.25", "?", "3"], "number"),
+        (["$1,200", "$35", " ", "$7"], "number"),
+        (["1,5", "2,25", "NA", "3"], "number"),
+        (["2024-01-31", "2024-02-01", None, "2023-12-01"], "time"),
+        (["31/01/2024", "01/02/2024", "", "03/04/2024"], "time"),
+        (["02134", "10001", "7", "?"], "category"),
+        (["1.5", "large", "small", "3"], "category"),
+        (pd.Categorical(["1.5", "2.5", "1.5", "3.5"]), "category"),
+    ],
+)
+def test_text_that_is_plainly_a_quantity_or_a_time_is_read_as_one(cells, kind):
+    fitted = LogisticClassifier().fit(pd.DataFrame({"x": cells}), [0, 1, 0, 1])
+    assert fitted.model_.schema.features[0].kind == kind
+
+
+def test_a_stray_word_among_quantities_held_as_text_is_named():
+    with pytest.raises(InputError, match='"x" takes numbers, but holds "4O" in row 19'):
+        LogisticClassifier().fit({"x": [f"{n}.5" for n in range(19)] + ["4O"]}, [0, 1] * 10)

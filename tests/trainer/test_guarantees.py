@@ -17,7 +17,7 @@ from hedgerow_trainer import (
     Rule,
     StumpClassifier,
 )
-from tests.trainer.tables import error, spheres, spy
+from tests.trainer.datasets import error, spheres, spy
 
 POINTS = np.array(
     [(1, 3), (2, 2), (5, 10), (8, 8), (7, 7), (4, 6), (3, 5), (6, 4), (9, 9), (10, 1)]

@@ -26,7 +26,7 @@ from hedgerow_trainer import (
 )
 from hedgerow_trainer.methods.linear import Logistic
 from hedgerow_trainer.methods.trees import DecisionTree
-from tests.trainer.tables import error, mixed, spheres, spy
+from tests.trainer.datasets import error, mixed, spheres, spy
 
 
 def breakdown(estimator, x):

@@ -6,11 +6,11 @@ import pytest
 from hedgerow import InputError
 from hedgerow.engine.predictor import Predictor
 from hedgerow.storage.files import pack, unpack
-from hedgerow_trainer.learning.workers import ALONE
+from hedgerow_trainer.jobs.workers import ALONE
 from hedgerow_trainer.recipes import method_of
-from hedgerow_trainer.training import Options, learn
+from hedgerow_trainer.training import TrainOptions, learn
+from tests.trainer.datasets import examples
 from tests.trainer.recipes import RECIPES
-from tests.trainer.tables import examples
 
 CAUSES = ("no better than chance", "needs at least", "to draw from", "1 sample")
 
@@ -43,7 +43,7 @@ def test_a_sound_model_or_a_message(name):
         random = np.random.default_rng([seed, *name.encode()])
         task = random.choice(tasks)
         table = odd_table(task, random)
-        options = Options(task="regression" if task == "regression" else "classification")
+        options = TrainOptions(task="regression" if task == "regression" else "classification")
         try:
             model = learn(method_of(recipe), table, options, ALONE, assess=True)
         except InputError as error:

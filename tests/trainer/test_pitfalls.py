@@ -17,9 +17,9 @@ from hedgerow_trainer import (
     RealAdaBoostClassifier,
     StackingClassifier,
 )
-from hedgerow_trainer.training import Options, train
+from hedgerow_trainer.training import TrainOptions, train
 from tests.serving import serving
-from tests.trainer.tables import error, examples, mixed, spheres, take
+from tests.trainer.datasets import error, examples, mixed, spheres, take
 
 MAIN = (RandomForestClassifier, AdaBoostClassifier, StackingClassifier)
 
@@ -105,7 +105,7 @@ def test_a_stack_on_random_labels_reports_chance_and_distrusts_a_full_tree(tmp_p
     y = np.random.default_rng(1).integers(2, size=2000)
     recipe = tmp_path / "stack.toml"
     recipe.write_text('method = "stack"\nestimators = [{method = "tree"}, {method = "logistic"}]')
-    model = train(examples(x, y), Options(recipe=recipe))
+    model = train(examples(x, y), TrainOptions(recipe=recipe))
     assert model.record["validation"]["accuracy"] == pytest.approx(0.5, abs=0.04)
     members = [("tree", DecisionTreeClassifier()), ("logistic", LogisticClassifier())]
     stack = StackingClassifier(members).fit(x, y)
@@ -153,5 +153,5 @@ def test_an_infinite_target_is_refused():
 def test_training_from_a_table_counts_the_rows_without_a_target():
     features, target = mixed("regression")
     target[:7] = np.nan
-    record = train(examples(features, target), Options(learners=3)).record
+    record = train(examples(features, target), TrainOptions(learners=3)).record
     assert (record["rows"], record["dropped"]["unlabelled"]) == (293, 7)

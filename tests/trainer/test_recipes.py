@@ -11,11 +11,11 @@ from hedgerow.engine.predictor import Predictor
 from hedgerow.model import Linear, Model
 from hedgerow.storage.files import pack
 from hedgerow_trainer import LogisticClassifier, RandomForestClassifier, VotingClassifier
-from hedgerow_trainer.measures import evaluate
+from hedgerow_trainer.evaluation.metrics import evaluate
 from hedgerow_trainer.names import METHODS
 from hedgerow_trainer.recipes import KINDS, method_of, read_recipe, recipe_of
-from hedgerow_trainer.training import Options, train
-from tests.trainer.tables import examples, mixed
+from hedgerow_trainer.training import TrainOptions, train
+from tests.trainer.datasets import examples, mixed
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted(ROOT.glob("examples/recipes/*.toml"))
@@ -33,7 +33,7 @@ def recipe(tmp_path):
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_an_example_trains_a_good_model_and_its_record_is_a_recipe(path):
-    model = train(examples(*mixed("two classes", 500)), Options(recipe=path, threads=1))
+    model = train(examples(*mixed("two classes", 500)), TrainOptions(recipe=path, threads=1))
     assert evaluate(Predictor(model), examples(*mixed("two classes", seed=1)))["accuracy"] > 0.85
     recorded = model.record["options"]
     assert recipe_of(method_of(recorded)) == recorded == recipe_of(read_recipe(path))
@@ -51,7 +51,7 @@ def test_a_recipe_and_an_estimator_learn_the_same(recipe):
     )
     members = [("forest", RandomForestClassifier(4)), ("logistic", LogisticClassifier(C=0.5))]
     estimator = VotingClassifier(members).fit(features, target)
-    model = train(examples(features, target), Options(recipe=path))
+    model = train(examples(features, target), TrainOptions(recipe=path))
     assert pack(Model(model.schema, model.root)) == pack(Model(model.schema, estimator.model_.root))
 
 
@@ -66,10 +66,10 @@ def test_a_pool_may_hold_rules_and_a_model_beside_the_recipe(recipe, tmp_path):
             {method = "pretrained", model = "old.msgpack"},
         ]
     """)
-    first = train(examples(features, target), Options(recipe=path)).root.members[0].learner
+    first = train(examples(features, target), TrainOptions(recipe=path)).root.members[0].learner
     assert isinstance(first, Linear)
     with pytest.raises(InputError, match="must have this table's features"):
-        train(examples(features | {"more": features["size"]}, target), Options(recipe=path))
+        train(examples(features | {"more": features["size"]}, target), TrainOptions(recipe=path))
 
 
 @pytest.mark.parametrize(
@@ -78,13 +78,13 @@ def test_a_pool_may_hold_rules_and_a_model_beside_the_recipe(recipe, tmp_path):
         ("", "method is missing; choose from forest, adaboost"),
         ('method = "forrest"', 'method cannot be "forrest"; choose from forest'),
         ('method = "forest"\ntrees = 5', 'forest has no key "trees"; choose from .*n_estimators'),
-        ('method = "forest"\nvoting = "loud"', 'voting must be "soft" or "hard", not "loud"'),
+        ('method = "forest"\nvoting = "loud"', 'voting must be .soft. or .hard., not "loud"'),
         (
             'method = "forest"\nn_estimators = 0',
-            r"n_estimators must be a whole number \(at least 1",
+            r"n_estimators must be greater than or equal to 1, not 0",
         ),
-        ('method = "forest"\nn_estimators = true', "n_estimators must be a whole number"),
-        ('method = "logistic"\nC = nan', r"C must be a number \(above 0\)"),
+        ('method = "forest"\nn_estimators = true', "n_estimators must be a valid integer"),
+        ('method = "logistic"\nC = nan', r"C must be a finite number"),
         ('method = "bagging"\nestimator = "tree"', "estimator must be a table with a method"),
         ('method = "vote"\nestimators = ["tree"]', r"list of tables: \[\[estimators\]\]"),
         (
@@ -101,7 +101,7 @@ def test_a_pool_may_hold_rules_and_a_model_beside_the_recipe(recipe, tmp_path):
         ('method = "tree"\nmax_depth = 0', "not 0$"),
         (
             'method = "real-adaboost"\nestimator = {method = "logistic"}',
-            r"must be a Hedgerow tree, or unset, not \w+\.Logistic$",
+            r"must be an instance of DecisionTree, not \w+\.Logistic$",
         ),
         ('method = "rule"\nfeature = "colour"\namong = ["rde"]', 'no row.s "colour" is among'),
         ('method = "vote"\nweights = [1, 2]', "needs 3 weights, but has 2"),
@@ -115,7 +115,7 @@ def test_a_pool_may_hold_rules_and_a_model_beside_the_recipe(recipe, tmp_path):
 )
 def test_a_wrong_recipe_names_the_key_and_the_choices(recipe, text, message):
     with pytest.raises(InputError, match=message):
-        train(examples(*mixed("classes")), Options(recipe=recipe(text)))
+        train(examples(*mixed("classes")), TrainOptions(recipe=recipe(text)))
 
 
 def test_the_manuals_examples_run(recipe, tmp_path, monkeypatch, capsys):
@@ -124,5 +124,7 @@ def test_the_manuals_examples_run(recipe, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(blocks["python"], {})
     assert blocks["python"].endswith(f"# {capsys.readouterr().out}")
-    model = train(examples(*mixed("classes")), Options(recipe=recipe(blocks["toml"]), threads=1))
+    model = train(
+        examples(*mixed("classes")), TrainOptions(recipe=recipe(blocks["toml"]), threads=1)
+    )
     assert [stage.name for stage in model.root.members] == ["quick", "careful"]

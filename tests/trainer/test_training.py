@@ -9,10 +9,13 @@ from sklearn import metrics
 from hedgerow import InputError
 from hedgerow.engine.predictor import Predictor
 from hedgerow_trainer import BaggingClassifier, LogisticClassifier, RandomForestClassifier
-from hedgerow_trainer.measures import Requirement, evaluate
+from hedgerow_trainer.datasets.examples import Examples
+from hedgerow_trainer.evaluation.metrics import evaluate
+from hedgerow_trainer.evaluation.requirements import Requirement
+from hedgerow_trainer.methods.linear import Logistic
 from hedgerow_trainer.names import METHODS
-from hedgerow_trainer.training import Options, train
-from tests.trainer.tables import examples, mixed
+from hedgerow_trainer.training import TrainOptions, train
+from tests.trainer.datasets import examples, mixed
 
 SIZED = {"forest", "adaboost", "stack", "bagging", "real-adaboost", "hedge", "vote", "cascade"}
 
@@ -26,7 +29,7 @@ def rare(rows, seed=0):
 @pytest.mark.parametrize("method", METHODS)
 def test_the_reported_accuracy_is_that_on_new_rows(method):
     steps = []
-    options = Options(
+    options = TrainOptions(
         method=method,
         learners=10 if method in SIZED else None,
         threads=1,
@@ -52,7 +55,7 @@ def test_the_reported_accuracy_is_that_on_new_rows(method):
     ],
 )
 def test_few_whole_values_are_classes_unless_told_otherwise(target, task, classes):
-    model = train(examples(mixed("classes")[0], target), Options(method="stump", task=task))
+    model = train(examples(mixed("classes")[0], target), TrainOptions(method="stump", task=task))
     assert model.schema.target.classes == classes
 
 
@@ -74,7 +77,7 @@ def test_the_measures_of_two_classes_agree_with_scikit_learn():
 
 def test_a_validation_table_gives_the_figures_of_a_regression():
     features, target = mixed("regression", 200, seed=1)
-    options = Options(learners=5, validation=examples(features, target))
+    options = TrainOptions(learners=5, validation=examples(features, target))
     model = train(examples(*mixed("regression")), options)
     found, answers = model.record["validation"], Predictor(model).predict(features).labels
     assert (found["source"], found["rows"]) == ("validation", 200)
@@ -112,7 +115,9 @@ def test_a_threshold_on_the_positive_class_reorders_nothing():
 @pytest.mark.parametrize("method", ["forest", "adaboost", "stack", "logistic"])
 def test_a_minimum_recall_holds_on_new_rows(method):
     learners = {"forest": 30, "stack": 20}.get(method)
-    options = Options(method=method, learners=learners, positive="fraud", min_recall=0.8, threads=1)
+    options = TrainOptions(
+        method=method, learners=learners, positive="fraud", min_recall=0.8, threads=1
+    )
     model = train(examples(*rare(6000)), options)
     assert model.record["validation"]["recall"] >= 0.8
     assert 0.74 < evaluate(Predictor(model), examples(*rare(8000, seed=1)))["recall"] < 0.92
@@ -131,7 +136,7 @@ def test_a_minimum_recall_holds_on_new_rows(method):
 )
 def test_an_option_that_does_not_suit_is_refused(task, options, message):
     with pytest.raises(InputError, match=message):
-        train(examples(*mixed(task)), Options(**options))
+        train(examples(*mixed(task)), TrainOptions(**options))
 
 
 @pytest.mark.parametrize("weight", [-1, np.nan, np.inf])
@@ -145,8 +150,8 @@ def test_a_bad_weight_names_its_row(weight):
     [
         ("pr_auc>0.6", "misses pr_auc>0.6: its pr_auc is 0.6 on 10 rows"),
         ("precision >= 0", "its precision is undefined"),
-        ("rmse<1", "has no rmse; its measures are precision, pr_auc"),
-        ("auc>=0.5", '"auc" is no measure; choose from accuracy'),
+        ("rmse<1", "has no rmse; its metrics are precision, pr_auc"),
+        ("auc>=0.5", '"auc" is no metric; choose from accuracy'),
         ("pr_auc", "looks like 'pr_auc>=0.6', in quotes"),
     ],
 )
@@ -159,7 +164,7 @@ def test_a_requirement_that_is_not_met_says_why(text, message):
 
 @pytest.mark.parametrize("method", ["forest", "bagging"])
 def test_a_high_minimum_recall_does_not_flag_every_row(method):
-    options = Options(method=method, learners=30, positive="fraud", min_recall=0.9, threads=1)
+    options = TrainOptions(method=method, learners=30, positive="fraud", min_recall=0.9, threads=1)
     found = evaluate(Predictor(train(examples(*rare(3000)), options)), examples(*rare(3000, 1)))
     assert found["recall"] > 0.87
     assert found["accuracy"] > 0.5
@@ -167,11 +172,45 @@ def test_a_high_minimum_recall_does_not_flag_every_row(method):
 
 @pytest.mark.parametrize("positive", ["fraud", "honest"])
 def test_a_recall_that_needs_every_row_flagged_is_refused(positive):
-    options = Options(method="tree", positive=positive, min_recall=0.99)
+    options = TrainOptions(method="tree", positive=positive, min_recall=0.99)
     with pytest.raises(InputError, match=r"only by flagging every row; .* its best is 0\.\d"):
         train(examples(*rare(1000)), options)
 
 
 def test_the_training_table_cannot_validate():
-    with pytest.raises(InputError, match="the validation table is the training table"):
-        train(examples(*rare(100)), Options(validation=examples(*rare(100))))
+    with pytest.raises(InputError, match="rows of the validation table are in the training table"):
+        train(examples(*rare(100)), TrainOptions(validation=examples(*rare(100))))
+
+
+def _validated(x, y, rows):
+    def some(chosen):
+        return Examples(x[chosen], y[chosen])
+
+    return train(some(slice(600)), TrainOptions(method="stump", validation=some(rows))).record
+
+
+def test_validation_rows_that_training_has_too_are_left_out():
+    x, y = np.random.default_rng(0).normal(size=(900, 3)), np.arange(900) % 2
+    record = _validated(x, y, slice(590, 900))
+    assert (record["dropped"]["repeated"], record["validation"]["rows"]) == (10, 300)
+    with pytest.raises(InputError, match="all 200 rows of the validation table are in the train"):
+        _validated(x, y, slice(200))
+
+
+@pytest.mark.parametrize("levels", [2, 7])
+def test_rows_that_repeat_by_nature_stay(levels):
+    x, y = np.random.default_rng(0).integers(levels, size=(900, 3)), np.arange(900) % 2
+    assert _validated(x, y, slice(600, 900))["validation"]["rows"] == 300
+
+
+def test_an_error_in_cross_validation_keeps_its_own_message(monkeypatch):
+    learn = Logistic.learn
+
+    def failing(self, job):
+        if not job.root:
+            raise InputError("its own message")
+        return learn(self, job)
+
+    monkeypatch.setattr(Logistic, "learn", failing)
+    with pytest.raises(InputError, match="its own message"):
+        train(Examples(np.eye(40), np.arange(40) % 2), TrainOptions(method="logistic"))

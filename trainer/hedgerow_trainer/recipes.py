@@ -11,13 +11,13 @@ import numpy as np
 
 from hedgerow.errors import InputError, quoted
 from hedgerow.model import Model
-from hedgerow_trainer.learning.options import check_options
 from hedgerow_trainer.methods.adaboost import AdaBoost, Hedge, RealAdaBoost
 from hedgerow_trainer.methods.bagging import Bagging, Forest
 from hedgerow_trainer.methods.cascading import Cascading
 from hedgerow_trainer.methods.linear import HalfSpace, Logistic
 from hedgerow_trainer.methods.majority import ConfidenceBoosting, MajorityOfThree
 from hedgerow_trainer.methods.method import MAX_NESTING, Method
+from hedgerow_trainer.methods.options import check_options
 from hedgerow_trainer.methods.pools import Pretrained, Rule
 from hedgerow_trainer.methods.stacking import Stacking
 from hedgerow_trainer.methods.trees import DecisionTree, ObliqueTree, Stump
@@ -33,6 +33,7 @@ KINDS: dict[str, type[Method]] = {
     )
 }
 
+SIZES = {"learners": "n_estimators", "max_depth": "max_depth"}  # options, by their flags
 MAX_BYTES = 2**20
 
 
@@ -91,8 +92,9 @@ def _option(key: str, value: Any, folder: Path, where: tuple[str, ...]) -> Any:
 
 def recipe_of(method: Method) -> dict[str, Any]:
     """The options that are set, as JSON can hold them."""
-    values = {field.name: getattr(method, field.name) for field in fields(KINDS[method.name])}
-    return {"method": method.name} | {k: _plain(v) for k, v in values.items() if v is not None}
+    values = ((each, getattr(method, each.name)) for each in fields(KINDS[method.name]))
+    own = {f.name: _plain(value) for f, value in values if value is not None or f.default}
+    return {"method": method.name} | own
 
 
 def _plain(value: Any) -> Any:
@@ -109,4 +111,4 @@ def _plain(value: Any) -> Any:
             return Path(value).name  # Where the file lay is no part of the model.
         case Model():
             return "a fitted estimator"
-    return value if isinstance(value, str | int | float) else str(value)
+    return value if isinstance(value, str | int | float | None) else str(value)

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from hedgerow_cli.inputs import AS_FOUND, Reading
+from hedgerow_cli.inputs import AS_FOUND, TableOptions
 from hedgerow_cli.progress import progress
 from hedgerow_cli.terminal import counted, show
-from hedgerow_trainer.reading import read_rows
-from hedgerow_trainer.reading.formats import open_source, sheet_of
+from hedgerow_trainer.tables import read_rows
+from hedgerow_trainer.tables.files import open_source, sheet_of
 
 Names = Annotated[tuple[str, ...], Parameter(metavar="NAME", consume_multiple=True)]
 
@@ -26,7 +26,7 @@ def convert(
     features: Names = (),
     target: Annotated[str, Parameter(metavar="NAME")] = "target",
     classes: Names = (),
-    reading: Reading = AS_FOUND,
+    reading: TableOptions = AS_FOUND,
 ) -> None:
     """Turn a scikit-learn, XGBoost or LightGBM model into a Hedgerow one.
 
@@ -52,7 +52,7 @@ def convert(
                 sheet = sheet_of(file, reading, features or converting.feature_names(fitted))
                 header = sheet.names if sheet.headed else ()
                 names = features or converting.feature_names(fitted, header, target)
-                kinds = run(features=names).model.schema.features  # They say how to read the rows.
+                kinds = run(features=names).model.schema  # It says how to read the rows.
                 converted = run(read_rows(file, kinds, reading), features=names)
     schema, verified = converted.model.schema, converted.model.record["verified"]
     answers = f"{len(schema.target.classes):,} classes" if schema.target.classes else "a number"

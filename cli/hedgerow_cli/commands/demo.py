@@ -23,7 +23,7 @@ from hedgerow_cli.inputs import open_model
 from hedgerow_cli.progress import progress
 from hedgerow_cli.summary import outline
 from hedgerow_cli.terminal import grid, note, show
-from hedgerow_trainer.reading import Roles, TrainingTable, read_row, read_training
+from hedgerow_trainer.tables import Roles, TrainingTable, read_row, read_training
 
 _METHODS = ("forest", "adaboost", "stack")
 _EXPLAINED = "stack"
@@ -66,7 +66,7 @@ def _run(folder: Path) -> None:
     trained = [_train(table, method, models) for method in _METHODS]
     show(grid(trained, ("model", "what it is", "error on unseen rows"), right=1))
 
-    row = read_row(str(data), table.schema.features, _ROW)
+    row = read_row(str(data), table.schema, _ROW)
     with _served(models) as addresses:
         _heading(f"2. Serve them, and ask each {_CALLS} times over gRPC about penguin {_ROW}")
         answers = [_ask(addresses.grpc, name, row) for name in _METHODS]
@@ -81,9 +81,9 @@ def _run(folder: Path) -> None:
 
 def _train(table: TrainingTable, method: str, models: Path) -> tuple[str, str, str]:
     with progress(f"Training {method}") as advance:
-        from hedgerow_trainer.training import Options, train
+        from hedgerow_trainer.training import TrainOptions, train
 
-        model = train(table.examples, Options(method=method, progress=advance))
+        model = train(table.examples, TrainOptions(method=method, progress=advance))
     storage.save(model, models / method)
     name, structure = next(outline(method, model.root, ""))
     return name, structure, f"{1 - model.record['validation']['accuracy']:.1%}"
@@ -132,8 +132,8 @@ def _latencies(address: str) -> Iterator[tuple[str, ...]]:
         calls = totals["_count"]
         buckets = {float(each.labels["le"]): each.value for each in samples if "le" in each.labels}
         bounds = [
-            min(bound for bound, within in buckets.items() if within >= share * calls)
-            for share in (0.5, 0.99)
+            min(bound for bound, within in buckets.items() if within >= fraction * calls)
+            for fraction in (0.5, 0.99)
         ]
         times = (f"{seconds * 1e3:.2f} ms" for seconds in (totals["_sum"] / calls, *bounds))
         yield name, f"{calls:.0f}", *times

@@ -5,9 +5,9 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from hedgerow_cli.explanation import explanation
-from hedgerow_cli.inputs import AS_FOUND, Data, ModelVersion, Reading, Server, open_model
+from hedgerow_cli.inputs import AS_FOUND, Data, ModelVersion, Server, TableOptions, open_model
 from hedgerow_cli.terminal import show
-from hedgerow_trainer.reading import read_row
+from hedgerow_trainer.tables import read_row
 
 _FROM_ONE = validators.Number(gte=1)
 
@@ -21,7 +21,7 @@ def explain(
     top: Annotated[int | None, Parameter(validator=_FROM_ONE, metavar="K")] = None,
     server: Server = None,
     model_version: ModelVersion = None,
-    reading: Reading = AS_FOUND,
+    reading: TableOptions = AS_FOUND,
 ) -> None:
     """Show why a model gave one row its answer.
 
@@ -31,7 +31,7 @@ def explain(
         top: How many features and learners to name. The others are summed.
     """
     with open_model(model, server, model_version) as opened:
-        cells = read_row(data, opened.schema.features, row, reading)
+        cells = read_row(data, opened.schema, row, reading)
         account = explanation(opened, cells, top)
     show(f"Row {row:,}, by version {opened.version} of {opened.name}", "dim")
     show(account)

@@ -26,6 +26,6 @@ def _serve(
     Args:
         path: A model's file or folder, or a folder of those.
     """
-    from hedgerow_server import running
+    from hedgerow_server import processes
 
-    running.serve(path, settings)
+    processes.serve(path, settings)

@@ -1,22 +1,22 @@
 """`hedgerow train`: a table in, a saved model out."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
 from hedgerow import storage
 from hedgerow.errors import InputError
-from hedgerow.model import Kind
 from hedgerow_cli import summary
 from hedgerow_cli.columns import columns_as_read
-from hedgerow_cli.inputs import AS_FOUND, Data, Reading
+from hedgerow_cli.inputs import AS_FOUND, Data, TableOptions
 from hedgerow_cli.progress import progress
-from hedgerow_cli.terminal import note, show
-from hedgerow_trainer.measures import Requirement
+from hedgerow_cli.terminal import note, show, warn
+from hedgerow_trainer.evaluation.requirements import Requirement
 from hedgerow_trainer.names import METHODS
-from hedgerow_trainer.reading import Roles, read_examples, read_training
+from hedgerow_trainer.tables import Roles, read_examples, read_training
 
 _COLUMNS = Parameter(
     group=Group("Columns, by name or by position from 1", sort_key=1), metavar="COLUMN"
@@ -34,6 +34,7 @@ def train(
     target: Annotated[str, _COLUMNS],
     out: Path,
     new_schema: bool = False,
+    reset_options: bool = False,
     drop: Columns = (),
     keep: Columns = (),
     category: Columns = (),
@@ -44,7 +45,7 @@ def train(
     task: Annotated[Literal["classification", "regression"] | None, _METHOD] = None,
     learners: Annotated[int | None, _METHOD] = None,
     max_depth: Annotated[int | None, _METHOD] = None,
-    seed: Annotated[int, _METHOD] = 0,
+    seed: Annotated[int | None, _METHOD] = None,
     threads: Annotated[int | None, _METHOD] = None,
     cluster: Annotated[str | None, _METHOD, Parameter(metavar="ADDRESS")] = None,
     class_weight: Annotated[Literal["balanced"] | None, _DECISIONS] = None,
@@ -52,8 +53,8 @@ def train(
     threshold: Annotated[float | None, _DECISIONS] = None,
     min_recall: Annotated[float | None, _DECISIONS] = None,
     validation: Annotated[str | None, _DECISIONS, Parameter(metavar="DATA")] = None,
-    require: Annotated[tuple[str, ...], _DECISIONS, Parameter(metavar="FIGURE")] = (),
-    reading: Reading = AS_FOUND,
+    require: Annotated[tuple[str, ...], _DECISIONS, Parameter(metavar="BOUND")] = (),
+    reading: TableOptions = AS_FOUND,
 ) -> None:
     """Train a model on a table, and save it.
 
@@ -61,6 +62,7 @@ def train(
         target: The column to predict.
         out: A model's folder, which gains a version, or a .msgpack file, which is replaced.
         new_schema: Let the new version differ from the folder's in its features or classes.
+        reset_options: Carry over no option from the folder's last version.
         drop: Leave a column out. Repeatable, like the next three.
         keep: Use a column although it looks like an identifier.
         category: Read a column as text, whatever it looks like.
@@ -71,7 +73,7 @@ def train(
         task: Whether the target holds classes or a quantity.
         learners: The number of trees, rounds or members.
         max_depth: The depth of each tree.
-        seed: The same data, options and seed give the same file.
+        seed: 0 by default. The same data, options and seed give the same file.
         threads: By default, one for each CPU.
         cluster: Train on the workers of this Dask scheduler.
         class_weight: Give each class the same total weight.
@@ -79,50 +81,47 @@ def train(
         threshold: Answer the positive class from this probability up.
         min_recall: Choose the threshold that reaches this recall on held-out rows.
         validation: A table on which to measure the model.
-        require: Save nothing unless a held-out figure is met, such as 'pr_auc>=0.6'. Repeatable.
+        require: Save nothing unless a held-out metric is met, such as 'pr_auc>=0.6'. Repeatable.
     """
+    given = {k: v for k, v in (locals() | vars(reading)).items() if v not in (None, ())}
+    from hedgerow_cli import carry_over
+    from hedgerow_trainer import training
+
     if method and recipe:
         raise InputError("give --method or --recipe, not both")
-    requirements = list(map(Requirement.parse, require))
     _check_writable(out)
-    earlier = None if new_schema or not out.is_dir() else storage.folder_schema(out)
-    roles = Roles(target, weight, drop, keep, _kinds(category, number), task, earlier)
+    last = storage.last_model(out)
+    kept = None if new_schema or last is None else last.schema
+    carried = {} if reset_options or last is None else carry_over.carried(last, given)
+    flags = carried | given
+    requirements = list(map(Requirement.parse, flags.get("require", ())))
+    reading = replace(
+        reading, missing=tuple(flags.get("missing", ())), century=flags.get("century")
+    )
+    columns = _roles(given)
+    before = {k: v for k, v in carried.get("columns", {}).items() if not (weight and v == "weight")}
     with progress("Reading"):
-        table = read_training(data, roles, reading)
+        table = read_training(
+            data, Roles(target, columns, before, flags.get("task"), kept), reading
+        )
         held_out = None if validation is None else read_examples(validation, table.schema, reading)
     note(columns_as_read(table))
-    for line in table.notes:
-        note(line, "yellow")
+    if words := carry_over.in_words(carried, dict(sorted(before.items() & table.roles.items()))):
+        note(f"Carried over from the last version: {words}. --reset-options drops them.", "yellow")
+    warn(table.notes)
 
     with progress("Training") as advance:
-        from hedgerow_trainer import training
-
-        options = training.Options(
-            method=method or training.Options.method,
-            recipe=recipe,
-            learners=learners,
-            max_depth=max_depth,
-            seed=seed,
-            threads=threads,
-            task=task,
-            class_weight=class_weight,
-            validation=held_out,
-            positive=positive,
-            threshold=threshold,
-            min_recall=min_recall,
-            cluster=cluster,
-            schema=earlier,
-            progress=advance,
-        )
-        model = training.train(table.examples, options)
-    for line in summary.training_notes(model, table.examples.target, task):
-        note(line, "yellow")
-    if earlier is not None:
-        for line in summary.unused_columns(earlier, table.examples.features):
-            note(line, "yellow")
-    if held_out is not None:
-        for line in summary.unseen_categories(model.schema, held_out.features):
-            note(f"In the validation table, {line}", "yellow")
+        chosen = {k: v for k, v in flags.items() if hasattr(training.TrainOptions, k)}
+        chosen |= {"validation": held_out, "schema": kept, "progress": advance}
+        model = training.train(table.examples, training.TrainOptions(**chosen))
+    if last and "threshold" in carried:
+        carry_over.require_same_scale(last, model)
+    own = {"columns": table.roles, "task": flags.get("task"), "require": flags.get("require")}
+    model = replace(model, record={**model.record, "flags": {k: v for k, v in own.items() if v}})
+    warn(summary.training_notes(model, table.examples.target, flags.get("task")))
+    warn(summary.unused_columns(kept, table.examples.features) if kept else ())
+    unseen = summary.unseen_categories(model.schema, held_out.features) if held_out else ()
+    warn(f"In the validation table, {line}" for line in unseen)
     show(summary.training(model))
     for requirement in requirements:
         requirement.check(model.record["validation"])
@@ -137,8 +136,9 @@ def _check_writable(out: Path) -> None:
         raise InputError(f"cannot save to {out}: {nearest} is not a folder that you can write to")
 
 
-def _kinds(categories: tuple[str, ...], numbers: tuple[str, ...]) -> dict[str, Kind]:
-    for name in {*categories} & {*numbers}:
+def _roles(given: dict[str, Any]) -> dict[str, Any]:
+    for name in {*given.get("category", ())} & {*given.get("number", ())}:
         raise InputError(f"give {name} to --category or to --number, not both")
-    kinds: dict[str, Kind] = dict.fromkeys(categories, "category")
-    return kinds | dict.fromkeys(numbers, "number")
+    order = "keep", "category", "number", "drop"  # The last that names a column wins.
+    roles = {name: role for role in order for name in given.get(role, ())}
+    return roles | ({given["weight"]: "weight"} if "weight" in given else {})

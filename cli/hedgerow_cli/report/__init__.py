@@ -3,25 +3,21 @@
 Users' text reaches the page only through the templates, which escape it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from hedgerow import __version__
+from hedgerow.engine.predictor import Predictor
 from hedgerow.model import Feature, Label, Model
 from hedgerow_cli import summary
 from hedgerow_cli.report import charts
 from hedgerow_cli.report.trees import drawings
 from hedgerow_cli.terminal import counted, plain
-from hedgerow_trainer.importances import importances
-
-if TYPE_CHECKING:
-    from hedgerow.engine.predictor import Predictor
+from hedgerow_trainer.evaluation.importances import importances
 
 _MISTAKES = 9
 
@@ -34,17 +30,17 @@ class _Mistake(NamedTuple):
 
 def render(predictor: Predictor) -> str:
     model = predictor.model
-    record, figures = model.record, model.record.get("validation", {})
+    record, metrics = model.record, model.record.get("validation", {})
     page = _templates().get_template("page.html")
     return page.render(
         predictor=predictor,
         record=record,
-        figures=figures,
+        metrics=metrics,
         classes=model.schema.target.classes,
         headline=summary.headline(model),
-        measures=summary.measures(figures),
-        source=summary.SOURCES.get(figures.get("source"), ""),
-        mistakes=_mistakes(figures) if "confusion" in figures else (),
+        shown_metrics=summary.shown_metrics(metrics),
+        source=summary.SOURCES.get(metrics.get("source"), ""),
+        mistakes=_mistakes(metrics) if "confusion" in metrics else (),
         quality=list(charts.of_quality(model)),
         learning=list(charts.of_learning(model)),
         features=_ranked_features(model),
@@ -70,17 +66,17 @@ def _templates() -> Environment:
     return templates
 
 
-def _percent(share: float) -> str:
-    return "< 0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+def _percent(fraction: float) -> str:
+    return "< 0.1%" if 0 < fraction < 0.0005 else f"{fraction:.1%}"
 
 
 def _ranked_features(model: Model) -> list[tuple[Feature, float]]:
-    shares = model.record.get("importances") or importances(model).tolist()
-    return sorted(zip(model.schema.features, shares, strict=True), key=lambda pair: -pair[1])
+    fractions = model.record.get("importances") or importances(model).tolist()
+    return sorted(zip(model.schema.features, fractions, strict=True), key=lambda pair: -pair[1])
 
 
-def _mistakes(figures: Mapping[str, Any]) -> list[_Mistake]:
-    counts, classes = np.array(figures["confusion"]), figures["classes"]
+def _mistakes(metrics: Mapping[str, Any]) -> list[_Mistake]:
+    counts, classes = np.array(metrics["confusion"]), metrics["classes"]
     np.fill_diagonal(counts, 0)
     commonest = np.argsort(-counts, axis=None, kind="stable")[:_MISTAKES]
     return [

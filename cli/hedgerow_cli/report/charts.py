@@ -8,28 +8,28 @@ import numpy as np
 from hedgerow.model import Model
 from hedgerow_cli.report.plot import Line, Plot
 
-Figures = Mapping[str, Any]
+Metrics = Mapping[str, Any]
 
 
 def of_quality(model: Model) -> Iterator[Plot]:
-    figures = model.record.get("validation", {})
-    if "roc" in figures:
-        yield from _curves(figures, model.decision.positive)
-    if bins := figures.get("calibration"):
-        positive = figures.get("positive")
+    metrics = model.record.get("validation", {})
+    if "roc" in metrics:
+        yield from _curves(metrics, model.decision.positive)
+    if bins := metrics.get("calibration"):
+        positive = metrics.get("positive")
         subject = "the answer" if positive is None else positive
         yield Plot(
             "Calibration",
             f"How often {subject} was right, by its probability. Larger dots hold more rows.",
             "predicted probability",
-            "observed share",
+            "observed rate",
             [
                 Line("model", bins["predicted"], bins["observed"], rows=bins["rows"]),
                 Line("perfect", (0, 1), (0, 1), "guide"),
             ],
-            "shares",
+            "fractions",
         )
-    if bins := figures.get("residuals"):
+    if bins := metrics.get("residuals"):
         yield from _residuals(bins)
 
 
@@ -45,8 +45,8 @@ def of_learning(model: Model) -> Iterator[Plot]:
         errors.append(Line("bound on training error", counts, bound, "guide"))
         caption += " The bound is the product of the rounds' normalisers, Z."
     if any(len(line.x) > 1 for line in errors):
-        measure = "error" if classes else "RMSE"
-        yield Plot("Error by number of learners", caption, "learners", measure, errors, "counts")
+        metric = "error" if classes else "RMSE"
+        yield Plot("Error by number of learners", caption, "learners", metric, errors, "counts")
     if len(rounds) > 1:
         chance = 1 - 1 / len(classes) if classes else 0.5
         yield Plot(
@@ -60,17 +60,17 @@ def of_learning(model: Model) -> Iterator[Plot]:
             ],
             "counts",
         )
-        says = [Line("alpha", counts, [each["alpha"] for each in rounds])]
+        alphas = [Line("alpha", counts, [each["alpha"] for each in rounds])]
         caption = "The weight of the learner's vote in the ensemble."
-        yield Plot("Each round's say", caption, "round", "alpha", says, "counts")
+        yield Plot("Each round's weight", caption, "round", "alpha", alphas, "counts")
 
 
-def _curves(figures: Figures, positive: int) -> Iterator[Plot]:
-    roc, pr, label = figures["roc"], figures["pr"], figures["positive"]
-    confusion = np.array(figures["confusion"])
+def _curves(metrics: Metrics, positive: int) -> Iterator[Plot]:
+    roc, pr, label = metrics["roc"], metrics["pr"], metrics["positive"]
+    confusion = np.array(metrics["confusion"])
     prevalence = confusion[positive].sum() / confusion.sum()
     fallout = confusion[1 - positive, positive] / confusion[1 - positive].sum()
-    recall, precision = figures["recall"], figures["precision"]
+    recall, precision = metrics["recall"], metrics["precision"]
     yield Plot(
         "ROC curve",
         f"Rows of {label} found, against false alarms, at every threshold.",
@@ -81,7 +81,7 @@ def _curves(figures: Figures, positive: int) -> Iterator[Plot]:
             Line("chance", (0, 1), (0, 1), "guide"),
             Line("threshold in use", [fallout], [recall], "mark"),
         ],
-        "shares",
+        "fractions",
     )
     yield Plot(
         "Precision and recall",
@@ -97,11 +97,11 @@ def _curves(figures: Figures, positive: int) -> Iterator[Plot]:
                 else [Line("threshold in use", [recall], [precision], "mark")]
             ),
         ],
-        "shares",
+        "fractions",
     )
 
 
-def _residuals(bins: Figures) -> Iterator[Plot]:
+def _residuals(bins: Metrics) -> Iterator[Plot]:
     predicted = np.array(bins["predicted"])
     for title, caption, y_title, level in (
         ("Actual against predicted", "Rows are grouped by their prediction.", "actual", predicted),

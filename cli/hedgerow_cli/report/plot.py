@@ -26,7 +26,7 @@ class Plot:
     x_title: str
     y_title: str
     lines: Sequence[Line]
-    scale: Literal["shares", "counts", "free"] = "free"  # 0 to 1; whole numbers against 0 up
+    scale: Literal["fractions", "counts", "free"] = "free"  # 0 to 1; whole numbers against 0 up
 
     def svg(self) -> Markup:
         chart = pygal.XY(
@@ -48,7 +48,7 @@ class Plot:
             show_legend=False,
             disable_xml_declaration=True,
         )
-        if self.scale == "shares":
+        if self.scale == "fractions":
             chart.x_labels = chart.y_labels = [0, 0.25, 0.5, 0.75, 1]
         elif self.scale == "counts" and (last := max(max(each.x) for each in self.lines)) < 8:
             chart.x_labels = list(range(1, int(last) + 1))

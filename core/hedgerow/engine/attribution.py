@@ -1,4 +1,4 @@
-"""Each feature's share of the scores.
+"""Attributions: what each feature adds to the scores.
 
 Shapley values are linear, so they pass exactly through whatever adds up its members' scores. Where
 a parent reads anything else of an ensemble or a linear learner, no exact answer exists.
@@ -14,7 +14,7 @@ from hedgerow.arrays import Floats
 from hedgerow.engine.kernels.shapley import shapley
 from hedgerow.engine.links import read
 from hedgerow.engine.scorers import LinearScorer, TreeScorer
-from hedgerow.engine.scorers.grove import Seat, tabulate
+from hedgerow.engine.scorers.tree_ensemble import TreeMember, tabulate
 from hedgerow.errors import InputError, quoted
 from hedgerow.model import (
     IDENTITY,
@@ -30,7 +30,7 @@ from hedgerow.model import (
 )
 from hedgerow.model.tree import HALF_SPACE, LEAF
 
-_ADDITIVE = {("probabilities", "shares"), ("label", "identity")}  # as are any link's scores
+_ADDITIVE = {("probabilities", "probabilities"), ("label", "identity")}  # as are any link's scores
 
 
 class Attributor(NamedTuple):
@@ -43,7 +43,7 @@ def attributor_for(learner: Learner, schema: Schema) -> Attributor:
     """Raises InputError, with the reason, if the learner has no exact attributions."""
     match learner:
         case Tree():
-            return _trees([Seat(0, TreeScorer(learner, schema), "scores", 1.0)], schema)
+            return _trees([TreeMember(0, TreeScorer(learner, schema), "scores", 1.0)], schema)
         case Linear():
             return _linear(learner, schema)
         case Vote(gate=None):
@@ -70,38 +70,41 @@ def _inexact(what: str) -> InputError:
     return InputError(f"{what} has no exact attributions by feature; ask for a breakdown instead")
 
 
-def _trees(seats: Sequence[Seat], schema: Schema) -> Attributor:
-    trees, features = [seat.scorer.tree for seat in seats], len(schema.features)
-    outcomes, _, _, splits = tabulate(seats)
+def _trees(members: Sequence[TreeMember], schema: Schema) -> Attributor:
+    trees, features = [member.scorer.tree for member in members], len(schema.features)
+    outcomes, _, _, splits = tabulate(members)
     if (splits.kinds == HALF_SPACE).any():
         raise _inexact("an oblique tree")
-    shares, depth = [_child_shares(tree) for tree in trees], max(tree.depth for tree in trees)
+    fractions, depth = [_child_fractions(tree) for tree in trees], max(tree.depth for tree in trees)
     roots, masses = np.polynomial.legendre.leggauss(4 * max(1, -(-min(depth, features) // 8)))
-    rule, by_split = ((roots + 1) / 2, masses / 2), np.concatenate(shares)
+    rule, by_split = ((roots + 1) / 2, masses / 2), np.concatenate(fractions)
     values = partial(shapley, splits, by_split, outcomes, depth, *rule)
-    baseline = np.sum([_mean(*pair) for pair in zip(seats, shares, strict=True)], axis=0)
+    baseline = np.sum([_mean(*pair) for pair in zip(members, fractions, strict=True)], axis=0)
     return Attributor(values, baseline, len(by_split) * (10 + 2 * min(depth, features)))
 
 
-def _child_shares(tree: Tree) -> Floats:
+def _child_fractions(tree: Tree) -> Floats:
     """Splits x 2: the parts of each split's weight that went left and right, or halves of none."""
     pairs = tree.weights[1:].reshape(-1, 2)
     totals = pairs.sum(axis=1, keepdims=True)
-    shares = np.full(pairs.shape, 0.5)
-    np.divide(pairs, totals, out=shares, where=totals > 0)
-    return shares
+    fractions = np.full(pairs.shape, 0.5)
+    np.divide(pairs, totals, out=fractions, where=totals > 0)
+    return fractions
 
 
-def _mean(seat: Seat, shares: Floats) -> Floats:
-    """The tree's contribution, averaged over its leaves by the share that reaches each."""
-    kinds = seat.scorer.tree.kinds
-    reach, parents = np.append(1.0, shares), np.append(0, np.flatnonzero(kinds != LEAF).repeat(2))
+def _mean(member: TreeMember, fractions: Floats) -> Floats:
+    """The tree's contribution, averaged over its leaves by the fraction that reaches each."""
+    kinds = member.scorer.tree.kinds
+    reach, parents = (
+        np.append(1.0, fractions),
+        np.append(0, np.flatnonzero(kinds != LEAF).repeat(2)),
+    )
     while parents.any():  # Each pass doubles the stretch of the path that `reach` covers.
         reach, parents = reach * reach[parents], parents[parents]
-    scores, which = seat.scorer.outcomes()
+    scores, which = member.scorer.outcomes()
     masses = np.bincount(which, reach[kinds == LEAF])
-    mean: Floats = (masses[:, None] * read(scores, seat.scorer.link, seat.reads)).sum(axis=0)
-    return seat.weight * mean
+    mean: Floats = (masses[:, None] * read(scores, member.scorer.link, member.reads)).sum(axis=0)
+    return member.weight * mean
 
 
 def _linear(linear: Linear, schema: Schema) -> Attributor:
@@ -115,20 +118,20 @@ def _linear(linear: Linear, schema: Schema) -> Attributor:
 def _member(member: Member, schema: Schema) -> Attributor:
     learner = member.learner
     if isinstance(learner, Tree):
-        return _trees([Seat(0, TreeScorer(learner, schema), member.reads, 1.0)], schema)
+        return _trees([TreeMember(0, TreeScorer(learner, schema), member.reads, 1.0)], schema)
     if member.reads != "scores" and (member.reads, learner.link.kind) not in _ADDITIVE:
         raise _inexact(f"an ensemble that reads the {member.reads} of {quoted(member.name)}")
     return attributor_for(learner, schema)
 
 
 def _vote(vote: Vote, schema: Schema) -> Attributor:
-    seats, parts = [], []
+    trees, parts = [], []
     for member, weight in zip(vote.members, vote.weights, strict=True):
         if isinstance(member.learner, Tree):
-            seats.append(Seat(0, TreeScorer(member.learner, schema), member.reads, weight))
+            trees.append(TreeMember(0, TreeScorer(member.learner, schema), member.reads, weight))
         else:
             parts.append(_scaled(_member(member, schema), weight))
-    return _sum(parts + ([_trees(seats, schema)] if seats else []), vote.bias)
+    return _sum(parts + ([_trees(trees, schema)] if trees else []), vote.bias)
 
 
 def _stack(stack: Stack, combiner: Linear, schema: Schema) -> Attributor:

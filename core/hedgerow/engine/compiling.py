@@ -66,7 +66,8 @@ class Cache(caching.FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         folder = Path(getfile(function)).parent
-        self._cache_file._source_stamp = _digest(folder), _digest(_SHARED_KERNELS)
+        # Numba compares this before it unpickles the index, which may name types that are gone.
+        self._cache_file._version += _digest(folder) + _digest(_SHARED_KERNELS)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)  # Numba would ready its whole compiler, for 0.4 s.
@@ -80,5 +81,5 @@ class Cache(caching.FunctionCache):
 
 
 @cache
-def _digest(folder: Path) -> bytes:
-    return sha256(b"".join(file.read_bytes() for file in sorted(folder.glob("*.py")))).digest()
+def _digest(folder: Path) -> str:
+    return sha256(b"".join(file.read_bytes() for file in sorted(folder.glob("*.py")))).hexdigest()

@@ -12,9 +12,9 @@ from hedgerow import batches, storage
 from hedgerow.arrays import Array, Floats
 from hedgerow.engine import threads as threading
 from hedgerow.engine.attribution import Attributor, attributor_for, warm_attribution
-from hedgerow.engine.express import express_for
+from hedgerow.engine.fused import fused_for
 from hedgerow.engine.kernels.decide import has_infinity, is_finite
-from hedgerow.engine.scorers import Ask, scorer_for
+from hedgerow.engine.scorers import Detail, scorer_for
 from hedgerow.engine.sizes import Sizes
 from hedgerow.errors import InputError, quoted
 from hedgerow.model import Model
@@ -37,7 +37,7 @@ class Predictor:
         self.encode = Encoder(model.schema.features).__call__
         with np.errstate(all="ignore"):  # Scores that overflow are refused when a row meets them.
             self._scorer = scorer_for(model.root, model.schema)
-            self._express = express_for(self._scorer, model.decision)
+            self._fused = fused_for(self._scorer, model.decision)
         self._sizes = Sizes(model)
         self._span = int(np.clip(_SPAN_BYTES // self.answer_bytes(breakdown=True), 64, _SPAN_ROWS))
 
@@ -64,9 +64,9 @@ class Predictor:
     ) -> Prediction:
         """Answer for `rows`: an array in feature order, or any table with the features' names.
 
-        `breakdown` adds each learner's share of the scores. `top` keeps only that many of the
-        largest in each row, and `rules` adds the path that each tree took; both imply it.
-        `attributions` adds each feature's share. A large batch uses up to `threads`, or all cores.
+        `breakdown` adds each learner's contribution. `top` keeps only that many of the largest in
+        each row, and `rules` adds the path that each tree took; both imply it. `attributions` adds
+        each feature's. A large batch uses up to `threads`, or all cores.
         """
         return self.score(self.encode(rows), breakdown, top, threads, rules, attributions)
 
@@ -85,10 +85,10 @@ class Predictor:
         if threads is not None:
             _require_count("threads", threads)
         matrix = encoded.matrix
-        ask = Ask(top, rules) if breakdown or rules or top else None
-        express = None if ask or attributions else self._express
-        if not express or (prediction := express.predict(matrix, threads)) is None:
-            prediction = self._in_spans(matrix, ask, attributions, threads)
+        detail = Detail(top, rules) if breakdown or rules or top else None
+        fused = None if detail or attributions else self._fused
+        if not fused or (prediction := fused.predict(matrix, threads)) is None:
+            prediction = self._in_spans(matrix, detail, attributions, threads)
         prediction.model, prediction.version = self.name, self.version
         prediction.fingerprint, prediction.warnings = self.fingerprint, encoded.warnings
         return prediction
@@ -109,8 +109,8 @@ class Predictor:
         attributions: bool = False,
     ) -> int:
         """About how many bytes each row adds to the answer."""
-        ask = Ask(top, rules) if breakdown or rules or top else None
-        return self._sizes.row_bytes(ask, attributions)
+        detail = Detail(top, rules) if breakdown or rules or top else None
+        return self._sizes.row_bytes(detail, attributions)
 
     @property
     def attribution_cost(self) -> int:
@@ -122,27 +122,29 @@ class Predictor:
         return attributor_for(self.model.root, self.model.schema)
 
     def _in_spans(
-        self, matrix: Array, ask: Ask | None, attributions: bool, threads: int | None
+        self, matrix: Array, detail: Detail | None, attributions: bool, threads: int | None
     ) -> Prediction:
         """Share the rows among threads, in spans that bound the memory in use at one time."""
         if (rows := len(matrix)) < 2:
-            return self._answer(matrix, 0, ask, attributions)
+            return self._answer(matrix, 0, detail, attributions)
         cost = self._scorer.cost + (attributions and self.attribution_cost)
-        longest = self._span if ask else _SPAN_ROWS
-        if ask and not ask.top:  # Joining whole breakdowns can cost more than threads save.
-            longest, cost = rows, cost - self._sizes.row_bytes(ask, False) * _COPYING
+        longest = self._span if detail else _SPAN_ROWS
+        if detail and not detail.top:  # Joining whole breakdowns can cost more than threads save.
+            longest, cost = rows, cost - self._sizes.row_bytes(detail, False) * _COPYING
 
         def answer(span: slice) -> Prediction:
-            return self._answer(matrix[span], span.start, ask, attributions)
+            return self._answer(matrix[span], span.start, detail, attributions)
 
         return batches.join(threading.in_spans(answer, rows, cost, longest, threads))
 
-    def _answer(self, matrix: Array, start: int, ask: Ask | None, attributions: bool) -> Prediction:
+    def _answer(
+        self, matrix: Array, start: int, detail: Detail | None, attributions: bool
+    ) -> Prediction:
         x = np.array(matrix, np.float64, order="C")
         if has_infinity(x):
             raise self._infinite(x, start)
         scores, breakdown = (
-            self._scorer.break_down(x, ask) if ask else (self._scorer.scores(x), None)
+            self._scorer.break_down(x, detail) if detail else (self._scorer.scores(x), None)
         )
         if not is_finite(scores):
             row = start + np.argwhere(~np.isfinite(scores))[0, 0]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import lru_cache
 from math import inf, isfinite
 
@@ -12,6 +11,7 @@ from hedgerow.arrays import Floats, Ints
 from hedgerow.engine.kernels.walk import Splits
 from hedgerow.model import UNSEEN, Feature, Tree
 from hedgerow.model.tree import CATEGORIES, HALF_SPACE, LEAF, ZERO, ZERO_IS_MISSING
+from hedgerow.values.times import time_text
 
 _MOST_NAMED = 6  # categories in one condition
 _SHALLOW = 64  # leaves. The paths of such a tree are few enough to keep.
@@ -47,6 +47,16 @@ class Rules:
             self._rule(row, *paths[leaf])
             for row, leaf in zip(x.tolist(), leaves.tolist(), strict=True)
         ]
+
+    def question(self, split: int) -> tuple[str, int]:
+        """One split as a condition, and the side on which it holds: 0 for left, 1 for right."""
+        if self._splits.kinds[split] == HALF_SPACE:
+            return self._half_space([0.0] * len(self._features), split, False), 0
+        feature, bounds = self._features[self._splits.features[split]], _Bounds()
+        listed = self._splits.listed[self._entries(split)].tolist()
+        self._narrow(bounds, split, bool(listed))
+        value = min(listed, default=0) if feature.kind == "category" else -inf
+        return _condition(feature, bounds, value), int(bool(listed))
 
     def _path(self, leaf: int) -> _Path:
         turns, node = [], self._leaf_nodes.item(leaf)
@@ -153,8 +163,4 @@ def _rounded(threshold: float, more: int) -> tuple[str, float]:
 
 
 def _time(threshold: float, value: float) -> str:
-    try:
-        moment = datetime.fromtimestamp(threshold, UTC).replace(tzinfo=None)
-    except (OverflowError, OSError, ValueError):  # beyond the years 1 to 9999
-        return _number(threshold, value)
-    return moment.isoformat(" ").removesuffix(" 00:00:00")
+    return time_text(threshold) or _number(threshold, value)

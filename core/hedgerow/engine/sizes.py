@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from hedgerow.engine.scorers import Ask
+from hedgerow.engine.scorers import Detail
 from hedgerow.model import Learner, Linear, Model, Stack, Tree
 
 _CONDITION_BYTES = 24  # in a rule, beside the feature's name
@@ -17,13 +17,13 @@ class Sizes:
         self._condition = _CONDITION_BYTES + sum(map(len, names)) // len(names)
         self._levels = Counter(_levels(model.root))
 
-    def row_bytes(self, ask: Ask | None, attributions: bool) -> int:
+    def row_bytes(self, detail: Detail | None, attributions: bool) -> int:
         size = attributions * 8 * self._features * self._width
-        if ask is None:
+        if detail is None:
             return size + self._plain
         for (learners, nodes), count in self._levels.items():
-            rule = ask.rules * self._condition * min(nodes.bit_length(), self._features)
-            entries = min(learners, ask.top or learners)
+            rule = detail.rules * self._condition * min(nodes.bit_length(), self._features)
+            entries = min(learners, detail.top or learners)
             size += count * (2 * self._plain + entries * (8 * self._width + 20 + rule))
         return size
 

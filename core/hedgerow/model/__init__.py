@@ -11,19 +11,20 @@ from hedgerow.model.ensembles import (
     combiner_schema,
 )
 from hedgerow.model.linear import Linear, term_offsets
-from hedgerow.model.links import IDENTITY, SHARES, SOFTMAX, Link
+from hedgerow.model.links import IDENTITY, PROBABILITIES, SOFTMAX, Link
 from hedgerow.model.model import Decision, Model
-from hedgerow.model.schema import UNSEEN, Feature, Kind, Label, Schema, Target
+from hedgerow.model.schema import UNSEEN, Feature, Format, Kind, Label, Schema, Target
 from hedgerow.model.tree import Tree
 
 __all__ = [
     "IDENTITY",
-    "SHARES",
+    "PROBABILITIES",
     "SOFTMAX",
     "UNSEEN",
     "Cascade",
     "Decision",
     "Feature",
+    "Format",
     "Kind",
     "Label",
     "Learner",

@@ -11,7 +11,15 @@ from hedgerow.model.linear import Linear, term_offsets
 from hedgerow.model.links import Link
 from hedgerow.model.model import Model
 from hedgerow.model.schema import Schema
-from hedgerow.model.tree import CATEGORIES, HALF_SPACE, LEAF, MAX_DEPTH, THRESHOLD, Tree
+from hedgerow.model.tree import (
+    CATEGORIES,
+    HALF_SPACE,
+    LEAF,
+    MAX_DEPTH,
+    THRESHOLD,
+    Tree,
+    list_owners,
+)
 
 MAX_CLASSES = 10_000
 MAX_NESTING = 30  # ensembles within ensembles
@@ -35,7 +43,9 @@ def _check_schema(schema: Schema) -> None:
     for feature in schema.features:
         words = feature.vocabulary
         sound = len({*words}) == len(words) and (feature.kind == "category" or not words)
+        sound &= feature.fill is None or feature.fill in words
         _require(sound, f"the vocabulary of {quoted(feature.name)} is unsound")
+    _require(len(schema.layout) in (0, 2), "its layout is not a width and an index")
     classes = schema.target.classes
     sound = not classes or 2 <= len(classes) <= MAX_CLASSES
     _require(sound, f"it needs 2 to {MAX_CLASSES:,} classes")
@@ -63,14 +73,16 @@ class _Checker:
                 self.splits(learner)
                 self.leaves(learner)
             case Linear():
-                _require(learner.link.kind != "shares", "a linear learner cannot give shares")
+                _require(
+                    learner.link.kind != "probabilities", "a linear learner needs another link"
+                )
                 self.linear(learner, self.width)
             case _:
                 self.ensemble(learner, depth + 1)
         self.link(learner.link)
 
     def link(self, link: Link) -> None:
-        fits = (link.kind in ("shares", "softmax")) == (self.classes > 0)
+        fits = (link.kind in ("probabilities", "softmax")) == (self.classes > 0)
         _require(fits, f"the {link.kind} link does not fit its target")
         _require(0 < link.temperature < np.inf, "a temperature is not positive")
         _require(link.kind == "softmax" or link.temperature == 1, "only softmax has a temperature")
@@ -87,17 +99,18 @@ class _Checker:
         _require(tree.leaves.shape == (len(nodes) + 1,), "a tree has the wrong number of leaves")
 
     def splits(self, tree: Tree) -> None:
-        kinds = tree.kinds[tree.kinds != LEAF]
+        kinds = tree.split_kinds
         _within(tree.features, 0, len(self.is_category), "a split's feature")
         _within(tree.flags, 0, 8, "a split's flags")
         _require(not np.isnan(tree.thresholds).any(), "a threshold is not a number")
         fits = (self.is_category[tree.features] == (kinds == CATEGORIES)) | (kinds == HALF_SPACE)
         _require(fits.all(), "a split does not fit its feature's kind")
-        listing = kinds != THRESHOLD
-        _require(tree.sizes.shape == (listing.sum(),), "a tree's lists differ in number")
+        _require(
+            tree.sizes.shape == ((kinds != THRESHOLD).sum(),), "a tree's lists differ in number"
+        )
         _within(tree.sizes, 0, 2**30, "a list's size")
         _require(tree.listed.shape == (tree.sizes.sum(),), "a tree's lists do not fit their sizes")
-        owners = np.repeat(np.flatnonzero(listing), tree.sizes)
+        owners = list_owners(kinds, tree.sizes)
         oblique = kinds[owners] == HALF_SPACE
         _finite(tree.coefficients, (int(oblique.sum()),), "a half-space's coefficients")
         if len(owners):
@@ -114,14 +127,14 @@ class _Checker:
         _finite(tree.values, (len(tree.values), width), "a tree's values")
         _within(tree.leaves, -self.classes, len(tree.values), "a leaf")
         if tree.column is not None:
-            sound = 0 <= tree.column < self.width and tree.link.kind != "shares"
+            sound = 0 <= tree.column < self.width and tree.link.kind != "probabilities"
             _require(sound and tree.leaves.min() >= 0, "a tree's column is unsound")
-        if tree.link.kind == "shares":
+        if tree.link.kind == "probabilities":
             if self.classes == 2:
                 sound = bool((np.abs(tree.values) <= 1 + 1e-6).all())
             else:
-                sound = _are_shares(tree.values, tree.values.sum(1))
-            _require(sound, "a leaf does not hold class shares")
+                sound = _are_probabilities(tree.values, tree.values.sum(1))
+            _require(sound, "a leaf does not hold class probabilities")
 
     def linear(self, linear: Linear, width: int) -> None:
         terms = int(self.offsets[-1])
@@ -159,16 +172,18 @@ class _Checker:
             _require(link.kind == "softmax", "a gate needs the softmax link")
             _require(0 < link.temperature < np.inf, "a gate's temperature is not positive")
             self.linear(vote.gate, len(vote.members))
-        if vote.link.kind == "shares":
+        if vote.link.kind == "probabilities":
             totals = vote.weights.sum() if vote.gate is None else vote.weights
             shared = all(
-                m.reads != "scores" or m.learner.link.kind == "shares" for m in vote.members
+                m.reads != "scores" or m.learner.link.kind == "probabilities" for m in vote.members
             )
-            whole = _are_shares(vote.weights, totals)
-            _require(shared and whole and not vote.bias.any(), "a vote's scores are not shares")
+            whole = _are_probabilities(vote.weights, totals)
+            _require(
+                shared and whole and not vote.bias.any(), "a vote's scores are not probabilities"
+            )
 
 
-def _are_shares(values: Array, totals: Array) -> bool:
+def _are_probabilities(values: Array, totals: Array) -> bool:
     return bool((values >= 0).all() and (abs(totals - 1) < 1e-6).all())
 
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from hedgerow.arrays import Floats
 from hedgerow.model.linear import Linear
-from hedgerow.model.links import SHARES, Link
+from hedgerow.model.links import PROBABILITIES, Link
 from hedgerow.model.schema import Feature, Schema
 from hedgerow.model.tree import Tree
 
+Names = tuple[str, ...]
 Reading = Literal["label", "probabilities", "scores"]
 
 
@@ -18,9 +20,8 @@ Reading = Literal["label", "probabilities", "scores"]
 class Member:
     """A learner, and what its parent reads of it.
 
-    Every reading is as wide as the scores. Probabilities are coded as shares (p1 - p0 with two
-    classes), and a label as the shares of a certain answer. In regression the label is the number
-    that the member's link gives.
+    Every reading is as wide as the scores. With two classes, probabilities are coded as p1 - p0.
+    A label is the probabilities of a certain answer or, in regression, the member's number.
     """
 
     name: str
@@ -32,8 +33,8 @@ class Member:
 class Vote:
     """Scores are `bias` plus the sum of weight x reading.
 
-    With a `gate`, each member's weight is also multiplied by its share in the softmax of the
-    gate's scores, which are one for each member. Under the shares link the weights sum to 1,
+    With a `gate`, each member's weight is also multiplied by its entry in the softmax of the
+    gate's scores, which are one for each member. Under the probabilities link the weights sum to 1,
     or with a gate are all 1.
     """
 
@@ -78,15 +79,24 @@ class Cascade:
 
     @property
     def link(self) -> Link:
-        return SHARES
+        return PROBABILITIES
 
 
 Learner = Tree | Linear | Vote | Median | Stack | Cascade
 
 
-def combiner_schema(schema: Schema, members: tuple[str, ...], passthrough: bool) -> Schema:
+def combiner_schema(schema: Schema, members: Names, passthrough: bool) -> Schema:
     """What a stack's combiner reads: each member's reading in turn, then any features."""
     target = schema.target
     suffixes = [f" for {label}" for label in target.classes] if target.width > 1 else [""]
     readings = tuple(Feature(name + suffix) for name in members for suffix in suffixes)
     return Schema(readings + (schema.features if passthrough else ()), target)
+
+
+def weak_learners(learner: Learner, path: Names = ()) -> Iterator[tuple[Names, Tree | Linear]]:
+    """Each tree or linear learner that reads the features, and the members that lead to it."""
+    if isinstance(learner, Tree | Linear):
+        yield path, learner
+    else:
+        for member in learner.members:
+            yield from weak_learners(member.learner, (*path, member.name))

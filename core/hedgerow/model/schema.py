@@ -1,12 +1,11 @@
-"""What a model reads and what it answers.
+"""What a model reads and what it answers. `hedgerow.values` applies the rules that it holds.
 
 Learners never see a caller's values. They read an *encoded matrix*: rows x features, float64, in
 which a time is seconds since 1970 (UTC), a category is its index in the vocabulary or `UNSEEN`,
 and a missing value is NaN.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 Kind = Literal["number", "time", "category"]
@@ -16,13 +15,26 @@ UNSEEN = -1
 
 
 @dataclass(frozen=True)
+class Format:
+    """How the training file wrote a column. None leaves a choice open."""
+
+    decimal: Literal["point", "comma"] | None = None
+    thousands: bool = False  # Beside its decimal commas, points marked thousands.
+    dates: Literal["dmy", "mdy", "ymd"] | None = None
+    century: int = 1930  # the earliest year that two digits can mean, as in spreadsheets
+
+
+@dataclass(frozen=True)
 class Feature:
-    """One input column. `spelling` is how the training file wrote it, such as its decimal mark."""
+    """One input column, and the rules for reading its values."""
 
     name: str
     kind: Kind = "number"
     vocabulary: tuple[str, ...] = ()
-    spelling: Mapping[str, str] = field(default_factory=dict)
+    missing: tuple[str, ...] = ()  # markers, such as -999, beside those that every column has
+    format: Format = Format()
+    fill: str | None = None  # the category, such as NA, for which an empty value stands
+    exact: bool = False  # Text is not normalised, and finds a category only as it is written.
 
 
 @dataclass(frozen=True)
@@ -31,7 +43,15 @@ class Target:
 
     name: str = "target"
     classes: tuple[Label, ...] = ()
-    spelling: Mapping[str, str] = field(default_factory=dict)
+    missing: tuple[str, ...] = ()
+    format: Format = Format()
+
+    def as_feature(self) -> Feature:
+        """The column as a file holds it, where only text and truths are categories."""
+        words = tuple(str(each) for each in self.classes if isinstance(each, str | bool))
+        return Feature(
+            self.name, "category" if words else "number", words, self.missing, self.format
+        )
 
     @property
     def width(self) -> int:
@@ -43,6 +63,7 @@ class Target:
 class Schema:
     features: tuple[Feature, ...]
     target: Target
+    layout: tuple[int, ...] = ()  # of a training file with no header: its width, the target's index
 
     @property
     def names(self) -> tuple[str, ...]:

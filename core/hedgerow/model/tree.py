@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from hedgerow.arrays import Bytes, Floats, Ints
+from hedgerow.arrays import Array, Bytes, Floats, Ints
 from hedgerow.model.links import Link
 
 # Kinds of node.
@@ -59,6 +59,10 @@ class Tree:
     column: int | None = None
 
     @property
+    def split_kinds(self) -> Bytes:
+        return self.kinds.compress(self.kinds != LEAF)
+
+    @property
     def depth(self) -> int:
         """The number of splits on the longest path."""
         splits = np.cumsum(self.kinds != LEAF)
@@ -79,3 +83,8 @@ class Tree:
         columns = slice(None) if self.column is None else slice(self.column, self.column + 1)
         scores[~named, columns] = self.values[leaves[~named]]
         return scores
+
+
+def list_owners(kinds: Bytes, sizes: Ints) -> Array:
+    """The split that owns each entry of `listed`, given the kinds of the splits."""
+    return np.repeat(np.flatnonzero(kinds != THRESHOLD), sizes)

@@ -1,6 +1,6 @@
 """Callers' rows: any kind of table becomes typed columns, and then a model's encoded matrix."""
 
-from hedgerow.rows.columns import Column, Texts, Times, column_of, spell
+from hedgerow.rows.columns import Column, Texts, Times, column_of
 from hedgerow.rows.encoder import Encoded, Encoder
 from hedgerow.rows.records import few_records
 from hedgerow.rows.tables import Rows, Table, as_table, find_column
@@ -17,5 +17,4 @@ __all__ = [
     "column_of",
     "few_records",
     "find_column",
-    "spell",
 ]

@@ -1,11 +1,12 @@
 """The three forms that a column takes before any schema is applied: numbers, times and text."""
 
+import re
+import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from datetime import date, timedelta
 from decimal import Decimal
-from numbers import Integral, Real
+from numbers import Number, Real
 from types import NoneType
 from typing import Any, Self
 
@@ -13,6 +14,9 @@ import numpy as np
 
 from hedgerow.arrays import Array, Floats
 from hedgerow.errors import InputError
+from hedgerow.values.numbers import AMBIGUOUS
+from hedgerow.values.text import as_text, is_missing
+from hedgerow.values.times import in_seconds, seconds_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,12 +25,13 @@ class Texts:
 
     values: Sequence[str]
     indices: Array
+    categorical: bool = False  # Its source says that these are categories, whatever they look like.
 
     def __len__(self) -> int:
         return len(self.indices)
 
     def __getitem__(self, rows: slice | Array) -> Self:
-        return type(self)(self.values, self.indices[rows])
+        return type(self)(self.values, self.indices[rows], self.categorical)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +50,13 @@ class Times:
 Column = Array | Times | Texts  # An array is of floats, NaN if missing, or of integers.
 
 
+def cell_at(column: Column, row: int) -> Any:
+    """One row's text, number or seconds."""
+    if isinstance(column, Texts):
+        return column.values[column.indices[row]] if column.indices[row] >= 0 else None
+    return (column.seconds if isinstance(column, Times) else column)[row].item()
+
+
 def column_of(values: Any) -> Column:
     """Type a sequence, an array, or a pandas, Polars or Arrow column. Booleans count as text."""
     if isinstance(values, np.ndarray):
@@ -61,31 +73,6 @@ def column_of(values: Any) -> Column:
     return _from_cells(values)
 
 
-def is_missing(value: Any) -> bool:
-    """True for None, NaN, and the NA and NaT of pandas and NumPy."""
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
-        return True
-    return isinstance(value, float | np.generic | Decimal) and bool(value != value)
-
-
-def spell(value: Any) -> str:
-    """The text by which a value is known as a category, so that 3, 3.0 and "3" are one."""
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    if isinstance(value, float | np.floating | Decimal):
-        number = float(value)
-        return str(int(number)) if number.is_integer() else repr(number)
-    return str(value)
-
-
-def seconds_of(moment: date | np.datetime64) -> float:
-    """Seconds since 1970, to the microsecond. A time with no zone is taken to be in UTC."""
-    if isinstance(moment, np.datetime64):
-        return float(_from_datetimes(np.asarray([moment])).seconds[0])
-    day, clock = (moment, moment.timetz()) if isinstance(moment, datetime) else (moment, time())
-    return datetime.combine(day, clock, clock.tzinfo or UTC).timestamp()
-
-
 def _from_array(array: Array) -> Column:
     if array.ndim != 1:
         raise InputError(f"a column must have one dimension, but one has shape {array.shape}")
@@ -97,14 +84,12 @@ def _from_array(array: Array) -> Column:
         case "b":
             return Texts(("False", "True"), array.astype(np.int32))
         case "M":
-            return _from_datetimes(array)
+            return Times(in_seconds(array))
+        case "m":
+            return in_seconds(array)
         case "c":
             raise InputError("Complex data not supported: features must be real numbers")
     return _from_cells(array.tolist())
-
-
-def _from_datetimes(array: Array) -> Times:
-    return Times((array.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
 
 
 def _from_cells(cells: Sequence[Any]) -> Column:
@@ -112,25 +97,34 @@ def _from_cells(cells: Sequence[Any]) -> Column:
     if types <= {float, NoneType}:
         return np.array(cells, np.float64)
     if not types <= {str, int, NoneType}:
-        cells = [None if is_missing(cell) else cell for cell in cells]
+        cells = list(map(_plain, cells))
         types = set(map(type, cells))
     present = types - {NoneType}
     if bool not in present and all(issubclass(kind, Real | Decimal) for kind in present):
-        return _from_numbers(cells, whole=all(issubclass(kind, Integral) for kind in present))
+        # Integers too long for a float, such as IDs, keep every digit.
+        if all(abs(cell) <= 2**53 for cell in cells if type(cell) is int):
+            return np.array(cells, np.float64)
+        if (array := np.array(cells)).dtype.kind in "iu":
+            return array
     if all(issubclass(kind, date | np.datetime64) for kind in present):
         return Times(np.array([np.nan if cell is None else seconds_of(cell) for cell in cells]))
-    return _as_texts(cells if present == {str} else [c if c is None else spell(c) for c in cells])
+    return _as_texts(cells if present == {str} else [c if c is None else _text(c) for c in cells])
 
 
-def _from_numbers(cells: Sequence[Any], whole: bool) -> Column:
-    """Integers too long for a float, such as IDs, keep every digit."""
-    if not whole or all(-(2**53) <= cell <= 2**53 for cell in cells if cell is not None):
-        with suppress(OverflowError):
-            return np.array(cells, np.float64)
-    array = np.array(cells)
-    if array.dtype.kind in "iu":
-        return array
-    return _as_texts([None if cell is None else str(cell) for cell in cells])
+def _plain(cell: Any) -> Any:
+    if type(cell) in (str, float, int):
+        return cell if cell == cell else None
+    if is_missing(cell):
+        return None
+    if isinstance(cell, timedelta | np.timedelta64):
+        return seconds_of(cell)
+    return int(cell) if isinstance(cell, np.integer) else cell
+
+
+def _text(cell: Any) -> str:
+    """Among text, the number 7.251 is written 7.2510, which nobody can take for thousands."""
+    text = as_text(cell)
+    return text + "0" if isinstance(cell, Number) and re.fullmatch(AMBIGUOUS, text) else text
 
 
 def _as_texts(cells: Sequence[str | None]) -> Texts:
@@ -142,11 +136,11 @@ def _as_texts(cells: Sequence[str | None]) -> Texts:
 def _from_pandas(series: Any) -> Column:
     dtype = series.dtype
     if dtype.kind == "M":
-        return _from_datetimes(series.to_numpy("datetime64[us]"))
+        return _from_array(series.to_numpy("datetime64[us]"))
     if dtype.kind == "f":
         return column_of(series.to_numpy())
     if dtype.name == "category":
-        return Texts([spell(value) for value in dtype.categories], series.array.codes)
+        return Texts([_text(_plain(value)) for value in dtype.categories], series.array.codes, True)
     if dtype.name.startswith(("str", "large_string")):
         indices, values = series.array.factorize()
         return Texts(values.tolist(), indices)
@@ -157,9 +151,12 @@ def _from_pandas(series: Any) -> Column:
 def _from_polars(series: Any) -> Column:
     dtype = series.dtype
     if (name := dtype.base_type().__name__) in ("String", "Categorical", "Enum"):
-        return _from_arrow(series.cast(str).to_arrow())
+        text = series.cast(str)  # Going by way of Arrow would need a library that a client lacks.
+        values = text.drop_nulls().unique(maintain_order=True)
+        codes = text.cast(sys.modules["polars"].Enum(values)).to_physical().cast(int).fill_null(-1)
+        return Texts(values.to_list(), codes.to_numpy(), name != "String")
     whole = dtype.is_integer() and not series.has_nulls()
-    plain = whole or dtype.is_float() or name in ("Date", "Datetime")
+    plain = whole or dtype.is_float() or name in ("Date", "Datetime", "Duration")
     return _from_array(series.to_numpy()) if plain else _from_cells(series.to_list())
 
 
@@ -169,8 +166,9 @@ def _from_arrow(array: Any) -> Column:
     if name.startswith(("dictionary", "string", "large_string")):
         coded = array.dictionary_encode()
         values = [value or "" for value in coded.dictionary.cast("large_string").to_pylist()]
-        return Texts(values, coded.indices.cast("int32").fill_null(-1).to_numpy())
+        indices = coded.indices.cast("int32").fill_null(-1).to_numpy()
+        return Texts(values, indices, name.startswith("dictionary"))
     whole = name.startswith(("int", "uint")) and not array.null_count
-    if whole or name.startswith(("float", "double", "timestamp", "date")):
+    if whole or name.startswith(("float", "double", "timestamp", "date", "duration")):
         return _from_array(array.to_numpy(zero_copy_only=False))
     return _from_cells(array.to_pylist())

@@ -1,21 +1,24 @@
 """Rows, matched to a schema's features, as the matrix that learners read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hedgerow.arrays import Array
-from hedgerow.errors import InputError, quoted
+from hedgerow.arrays import Array, Floats
+from hedgerow.errors import InputError, all_quoted, quoted
 from hedgerow.model import UNSEEN, Feature
 from hedgerow.prediction import Unseen
-from hedgerow.rows.cells import Reader, reader_for
-from hedgerow.rows.columns import Column, Texts, Times
+from hedgerow.rows.columns import Column, Texts, Times, cell_at
 from hedgerow.rows.records import few_records
 from hedgerow.rows.tables import Rows, Table, as_table, find_columns
+from hedgerow.values.readers import Reader, marked_values, may_not_be_seconds, reader_for
+from hedgerow.values.text import as_text
 
 _FEW_ROWS = 128  # Up to here, reading dicts cell by cell is quicker than making columns of them.
+_LAST_SECOND = 253402300799  # of the year 9999
 _EXPECTED = {"number": "numbers", "time": "times (ISO 8601, or seconds)", "category": "categories"}
 
 
@@ -33,12 +36,17 @@ class Encoder:
         self._readers = [(feature.name, reader_for(feature)) for feature in features]
         categories = (at for at, feature in enumerate(features) if feature.kind == "category")
         self._categories = sorted(categories, key=self._names.__getitem__)
+        self._times = [at for at, feature in enumerate(features) if feature.kind == "time"]
+        markers = zip_longest(*map(marked_values, features), fillvalue=np.nan)
+        self._markers = list(map(np.array, markers))  # Each has an entry for each feature.
 
     def __call__(self, rows: Rows) -> Encoded:
         if type(rows) is np.ndarray:
             plain = rows.dtype.kind in "fiub" and not self._categories
             if plain and rows.shape[1:] == (len(self._names),):
-                return Encoded(rows)
+                matrix = _unmarked(rows, self._markers) if self._markers else rows
+                if not self._times or not may_not_be_seconds(matrix[:, self._times]).any():
+                    return Encoded(matrix)
         else:
             # Whatever fails here is read again as a table, which mends it or names the cause.
             with suppress(LookupError, TypeError, ValueError, OverflowError):
@@ -48,7 +56,7 @@ class Encoder:
 
     def _from_records(self, records: list[Any]) -> Encoded:
         cells = [read(record[name]) for record in records for name, read in self._readers]
-        matrix = np.array(cells).reshape(len(records), -1)
+        matrix = np.array(cells, np.float64).reshape(len(records), -1)
         return Encoded(matrix, self._warnings(matrix) if UNSEEN in cells else ())
 
     def _from_table(self, table: Table) -> Encoded:
@@ -56,17 +64,18 @@ class Encoder:
         if not table.size and not table.width:
             return Encoded(matrix)
         for at, source in enumerate(self._sources(table)):
-            matrix[:, at] = _encode(table.column(source), self._features[at], self._readers[at][1])
+            matrix[:, at] = encode_column(
+                table.column(source), self._features[at], self._readers[at][1]
+            )
         return Encoded(matrix, self._warnings(matrix))
 
     def _sources(self, table: Table) -> Sequence[int]:
         if table.names is not None and table.names != self._names:
             return find_columns(self._names, table.names)
         if table.width != len(self._names):
-            names = ", ".join(map(quoted, self._names[:12])) + ", ..." * (len(self._names) > 12)
             raise InputError(
                 f"the rows have {table.width} columns, "
-                f"but the model takes {len(self._names)}: {names}"
+                f"but the model takes {len(self._names)}: {all_quoted(self._names)}"
             )
         return range(table.width)
 
@@ -80,34 +89,67 @@ class Encoder:
         )
 
 
-def _encode(column: Column, feature: Feature, read: Reader) -> Array:
-    if isinstance(column, Texts):
-        return _encode_texts(column, feature, read)
-    if isinstance(column, Times):
-        if feature.kind != "time":
-            raise _mismatch(feature, "times")
-        return column.seconds
-    if feature.kind != "category":
-        return column
-    values, indices = np.unique(column, return_inverse=True)
-    return np.array([read(value) for value in values.tolist()], np.float64)[indices]
+def read_column(column: Column, feature: Feature, read: Reader) -> Array:
+    """What `read` gives for each row, and infinity where it finds no meaning."""
+    if isinstance(column, Texts):  # Index -1 finds the last, which is missing.
+        return _each([*column.values, None], read).take(column.indices)
+    if isinstance(column, Times) and feature.kind != "time":
+        return np.where(np.isnan(column.seconds), read(None), np.inf)
+    values = column.seconds if isinstance(column, Times) else column
+    if feature.kind == "category":
+        return _by_distinct(values, read)
+    values = _unmarked(values, marked_values(feature)) if feature.missing else values
+    if feature.kind == "time":
+        values = values.astype(np.float64)
+        odd = (
+            abs(values) > _LAST_SECOND if isinstance(column, Times) else may_not_be_seconds(values)
+        )
+        values[odd] = _by_distinct(values[odd], read) if odd.any() else ()
+    return values
 
 
-def _encode_texts(column: Texts, feature: Feature, read: Reader) -> Array:
-    codes = np.full(len(column.values) + 1, np.nan)  # Index -1 finds the last, which is missing.
+def encode_column(column: Column, feature: Feature, read: Reader | None = None) -> Array:
+    """`read_column`, but a value with no meaning is an error."""
+    read = read or reader_for(feature)
+    values = read_column(column, feature, read)
+    if (type(column), feature.kind) in ((np.ndarray, "number"), (Texts, "category")):
+        return values  # Every value has a meaning. The engine refuses an infinite one.
+    for row in np.flatnonzero(np.isinf(values))[:1]:
+        cell = cell_at(column, row)
+        timed = isinstance(column, Times) and feature.kind != "time"
+        raise InputError(
+            f"column {quoted(feature.name)} takes {_EXPECTED[feature.kind]}, but holds "
+            f"{'times' if timed else quoted(as_text(cell))} in row {row}{advice(read, cell)}"
+        )
+    return values
+
+
+def advice(read: Reader, value: Any) -> str:
+    """What to do about a value that has no meaning, if its reader knows."""
     try:
-        codes[:-1] = list(map(read, column.values))
-    except ValueError:
-        used, firsts = np.unique(column.indices, return_index=True)
-        for row, index in sorted(zip(firsts[used >= 0], used[used >= 0], strict=True)):
-            try:
-                codes[index] = read(column.values[index])
-            except ValueError:
-                raise _mismatch(feature, f"{quoted(column.values[index])} in row {row}") from None
-    return codes.take(column.indices)
+        read(value)
+    except ValueError as error:
+        return f"; {error}" if error.args else ""
+    return ""
 
 
-def _mismatch(feature: Feature, found: str) -> InputError:
-    return InputError(
-        f"column {quoted(feature.name)} takes {_EXPECTED[feature.kind]}, but holds {found}"
-    )
+def _unmarked(values: Array, markers: Iterable[Any]) -> Array:
+    for marker in markers:
+        values = np.where(values == np.asarray(marker), np.nan, values)
+    return values
+
+
+def _by_distinct(values: Array, read: Reader) -> Floats:
+    distinct, indices = np.unique(values, return_inverse=True)
+    return _each(distinct.tolist(), read)[indices]
+
+
+def _each(values: Sequence[Any], read: Reader) -> Floats:
+    found: list[float] = []
+    rest = map(read, values)
+    while len(found) < len(values):
+        try:
+            found.extend(rest)
+        except ValueError:
+            found.append(np.inf)
+    return np.array(found, np.float64)

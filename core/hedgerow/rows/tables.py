@@ -1,6 +1,7 @@
 """One view of every kind of table that a caller may pass as rows."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from itertools import chain
@@ -9,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from hedgerow.arrays import Array
-from hedgerow.errors import InputError, quoted
+from hedgerow.errors import InputError, all_quoted, quoted
 from hedgerow.rows.columns import Column, column_of
+from hedgerow.values.text import normalised
 
 Rows = Any
 """A 2-D array, a dict of columns, a list of dicts, one dict, or a pandas, Polars or Arrow table."""
@@ -32,12 +34,12 @@ def as_table(rows: Rows) -> Table:
         return rows
     if isinstance(rows, np.ndarray):
         return _from_array(rows)
-    if isinstance(rows, Mapping):
-        return _from_columns(rows)
-    if hasattr(rows, "columns"):
+    if hasattr(rows, "columns") and len(getattr(rows, "shape", ())) == 2:
         return _from_frame(rows)
+    if (row := _by_name(rows)) is not None:
+        return _from_columns(row)
     if isinstance(rows, list | tuple):
-        if rows and isinstance(rows[0], Mapping):
+        if not set(map(type, rows)) <= {list, tuple} and any(_by_name(r) is not None for r in rows):
             return _from_records(rows)
         return _from_array(np.array(rows, object) if rows else np.empty((0, 0)))
     if hasattr(rows, "__array__"):
@@ -49,32 +51,43 @@ def as_table(rows: Rows) -> Table:
 
 
 def find_column(name: str, names: Sequence[str]) -> int:
-    """Where `name` stands. Letter case and padding may differ if only one column fits."""
-    fits = [index for index, each in enumerate(names) if each == name] or [
-        index for index, each in enumerate(names) if _loosely(each) == _loosely(name)
-    ]
-    if len(fits) == 1:
-        return fits[0]
-    if fits:
-        raise InputError(f"{len(fits)} columns could be {quoted(name)}; rename all but one")
-    found = ", ".join(map(quoted, names[:12])) + (", ..." if len(names) > 12 else "")
-    raise InputError(f"column {quoted(name)} is absent; the rows have {found or 'no columns'}")
+    return find_columns([name], names)[0]
 
 
 def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
-    """Where each of `wanted` stands. No column serves for two."""
-    counts = Counter(names)
-    exact = {name: index for index, name in enumerate(names) if counts[name] == 1}
-    found = [exact[name] if name in exact else find_column(name, names) for name in wanted]
-    uses = Counter(found)
-    for name, index in zip(wanted, found, strict=True):
-        if uses[index] > 1 and names[index] != name:
-            raise InputError(f"column {quoted(name)} is absent")
-    return found
+    """Where each of `wanted` stands: under its own name, or else under the only one like it."""
+    found: dict[str, int] = {}
+    for key in str, lambda name: normalised(name).casefold(), loosely:
+        if absent := [name for name in wanted if name not in found]:
+            fits = defaultdict(list)
+            for at, name in enumerate(names):
+                fits[key(name)].append(at)
+            for name in absent:
+                if len(own := fits[key(name)]) > 1:
+                    raise InputError(
+                        f"{len(own)} columns could be {quoted(name)}; rename all but one"
+                    )
+                found.update(zip([name], own, strict=False))
+    uses = Counter(found.values())  # No column serves for two.
+    for name in wanted:
+        if name not in found or (uses[found[name]] > 1 and names[found[name]] != name):
+            present = all_quoted(names) or "no columns"
+            raise InputError(f"column {quoted(name)} is absent; the rows have {present}")
+    return [found[name] for name in wanted]
 
 
-def _loosely(name: str) -> str:
-    return name.strip().casefold()
+def loosely(name: str) -> str:
+    """What `Signup Date` and `signup_date` have in common. `1.5` and `15` stay apart."""
+    return re.sub(r"(?<!\d)[\s_.-]|[\s_.-](?!\d)", "", normalised(name).casefold()) or name
+
+
+def _by_name(row: Any) -> Mapping[Any, Any] | None:
+    """A row that carries names, such as a pandas Series or a named tuple, as a mapping."""
+    if isinstance(row, Mapping):
+        return row
+    fields = row.dtype.names if isinstance(row, np.void) else getattr(row, "_fields", None)
+    names = list(row.keys() if hasattr(row, "keys") else fields or ())
+    return dict(zip(names, row, strict=True)) if names != list(range(len(names))) else None
 
 
 def _from_array(array: Array) -> Table:
@@ -111,8 +124,10 @@ def _from_columns(columns: Mapping[Any, Any]) -> Table:
 
 
 def _from_records(records: Sequence[Any]) -> Table:
-    if not all(issubclass(kind, Mapping) for kind in set(map(type, records))):
-        raise InputError("the first row is a dict, so every row must be one")
+    if set(map(type, records)) != {dict}:
+        records = list(map(_by_name, records))
+        if None in records:
+            raise InputError("one row has names for its values, so every row must have them")
     keys = tuple(dict.fromkeys(chain.from_iterable(records)))
 
     def column(at: int) -> Column:

@@ -4,7 +4,7 @@ from hedgerow.storage.files import Stored, read
 from hedgerow.storage.folders import (
     SUFFIX,
     Location,
-    folder_schema,
+    last_model,
     locate,
     promote,
     promoted,
@@ -16,7 +16,7 @@ __all__ = [
     "SUFFIX",
     "Location",
     "Stored",
-    "folder_schema",
+    "last_model",
     "locate",
     "promote",
     "promoted",

@@ -148,6 +148,7 @@ def _malformed(where: str, expected: str) -> ModelFileError:
 
 _TEXT, _LINK, _MEMBERS = _of(str), _map(links.Link), _list(_map(ensembles.Member))
 _BYTES, _INTS, _FLOATS = _array(np.uint8), _array(np.int32), _array(np.float64)
+_COLUMN = {"name": _TEXT, "missing": _list(_TEXT), "format": _map(schema.Format)}
 
 _FIELDS: dict[type, dict[str, _Decoder]] = {
     model.Model: {
@@ -157,20 +158,27 @@ _FIELDS: dict[type, dict[str, _Decoder]] = {
         "record": _record,
     },
     model.Decision: {"positive": _of(int), "threshold": _of(float, NoneType)},
-    schema.Schema: {"features": _list(_map(schema.Feature)), "target": _map(schema.Target)},
+    schema.Schema: {
+        "features": _list(_map(schema.Feature)),
+        "target": _map(schema.Target),
+        "layout": _list(_of(int)),
+    },
     schema.Feature: {
-        "name": _TEXT,
+        **_COLUMN,
         "kind": _choice("number", "time", "category"),
         "vocabulary": _list(_TEXT),
-        "spelling": _record,
+        "fill": _of(str, NoneType),
+        "exact": _of(bool),
     },
-    schema.Target: {
-        "name": _TEXT,
-        "classes": _list(_of(bool, int, float, str)),
-        "spelling": _record,
+    schema.Target: {**_COLUMN, "classes": _list(_of(bool, int, float, str))},
+    schema.Format: {
+        "decimal": _choice("point", "comma", None),
+        "thousands": _of(bool),
+        "dates": _choice("dmy", "mdy", "ymd", None),
+        "century": _of(int),
     },
     links.Link: {
-        "kind": _choice("identity", "exp", "shares", "softmax"),
+        "kind": _choice("identity", "exp", "logistic", "probabilities", "softmax"),
         "temperature": _of(float),
     },
     tree.Tree: {
@@ -204,4 +212,9 @@ _FIELDS: dict[type, dict[str, _Decoder]] = {
     ensembles.Stack: {"members": _MEMBERS, "combiner": _learner, "passthrough": _of(bool)},
     ensembles.Cascade: {"members": _MEMBERS, "thresholds": _FLOATS},
 }
-_DEFAULTS: dict[type, dict[str, Any]] = {}
+_DEFAULTS: dict[type, dict[str, Any]] = {
+    schema.Schema: {"layout": ()},
+    schema.Feature: {"missing": (), "format": schema.Format(), "fill": None, "exact": False},
+    schema.Target: {"missing": (), "format": schema.Format()},
+    schema.Format: {"decimal": None, "thousands": False, "dates": None, "century": 1930},
+}

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,9 +14,10 @@ import msgpack
 from hedgerow.errors import ModelFileError, ModelNotFoundError
 from hedgerow.model import Model
 from hedgerow.model.checks import check
+from hedgerow.model.spelling import with_spellings
 from hedgerow.storage.codec import decode, encode
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 2**31
 
 
@@ -42,10 +44,10 @@ def unpack(data: bytes) -> Stored:
             raise ModelFileError(
                 f"it has format {version}, and this Hedgerow reads up to {FORMAT}; upgrade Hedgerow"
             )
-        case {"hedgerow": 1, "checksum": str(checksum), "model": bytes(body)}:
+        case {"hedgerow": 1 | 2 as version, "checksum": str(checksum), "model": bytes(body)}:
             if sha256(body).hexdigest() != checksum:
                 raise ModelFileError("its checksum does not match, so it was altered or damaged")
-            model = decode(_parse(body))
+            model = decode(_parse(body)) if version == FORMAT else _from_format_1(body)
             check(model)
             return Stored(model, checksum)
     raise ModelFileError("it is not a Hedgerow model")
@@ -78,8 +80,24 @@ def staged(data: bytes, folder: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def _parse(data: bytes) -> Any:
+def _from_format_1(body: bytes) -> Model:
+    """It held each column's rules as a `spelling`, and called the probabilities link "shares"."""
+
+    def renamed(fields: dict[str, Any]) -> dict[str, Any]:
+        return fields | {"kind": "probabilities"} if fields.get("kind") == "shares" else fields
+
+    document = _parse(body, object_hook=renamed)
     try:
-        return msgpack.unpackb(data)
+        columns = *document["schema"]["features"], document["schema"]["target"]
+        spellings = [column.pop("spelling") for column in columns]
+        schema = with_spellings((model := decode(document)).schema, spellings)
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        raise ModelFileError(f"it is not a model of format 1: {error}") from None
+    return replace(model, schema=schema)
+
+
+def _parse(data: bytes, **options: Any) -> Any:
+    try:
+        return msgpack.unpackb(data, **options)
     except (ValueError, OverflowError, msgpack.UnpackException):
         raise ModelFileError("it is cut short, damaged or not a Hedgerow model") from None

@@ -88,18 +88,18 @@ def save(model: Model, path: str | PathLike[str], *, new_schema: bool = False) -
     with staged(data, path) as draft:
         while True:
             file = path / f"{max(versions(path), default=0) + 1}{SUFFIX}"
-            if not new_schema and (kept := folder_schema(path)):
-                _require_same(kept, model.schema, path)
+            if not new_schema and (last := last_model(path)):
+                _require_same(last.schema, model.schema, path)
             with suppress(FileExistsError):  # Another trainer took this number first.
                 file.hardlink_to(draft)
                 return file
 
 
-def folder_schema(folder: Path) -> Schema | None:
-    """The schema that the next version must keep: that of the highest one that can be read."""
+def last_model(folder: Path) -> Model | None:
+    """The highest version that can be read. The next one must keep its features and classes."""
     for version in reversed(versions(folder)):
         with suppress(ModelFileError, ModelNotFoundError):
-            return read(folder / f"{version}{SUFFIX}").model.schema
+            return read(folder / f"{version}{SUFFIX}").model
     return None
 
 

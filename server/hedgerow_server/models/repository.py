@@ -16,7 +16,7 @@ from hedgerow import storage
 from hedgerow.engine.predictor import Predictor
 from hedgerow.errors import HedgerowError, ModelFileError, ModelNotFoundError, quoted
 from hedgerow_server import logs, memory
-from hedgerow_server.metrics.tally import Tally
+from hedgerow_server.metrics.recorder import Recorder
 from hedgerow_server.models import listing
 from hedgerow_server.models.listing import File
 
@@ -33,7 +33,7 @@ class _Entry(NamedTuple):
     loaded: _Loaded
 
 
-class Problem(NamedTuple):
+class LoadFailure(NamedTuple):
     """Why something cannot be loaded. Version 0 is the folder itself."""
 
     model: str
@@ -42,11 +42,16 @@ class Problem(NamedTuple):
 
 
 class Repository:
-    def __init__(self, root: Path, name: str | None, max_versions: int, tally: Tally) -> None:
-        self._root, self._name, self._max_versions, self._tally = root, name, max_versions, tally
+    def __init__(self, root: Path, name: str | None, max_versions: int, recorder: Recorder) -> None:
+        self._root, self._name, self._max_versions, self._recorder = (
+            root,
+            name,
+            max_versions,
+            recorder,
+        )
         self._current: dict[str, _Entry] = {}
         self._others: OrderedDict[tuple[str, int], _Loaded] = OrderedDict()  # least recent first
-        self._problems: dict[File, Problem] = {}
+        self._problems: dict[File, LoadFailure] = {}
         self._met: set[File] = set()  # the problems that the present look has met
         self._retry_at: dict[File, float] = {}
         self._absent: set[str] = set()
@@ -95,7 +100,7 @@ class Repository:
     def others(self) -> list[Predictor]:
         return [loaded.predictor for loaded in list(self._others.values())]
 
-    def problems(self) -> list[Problem]:
+    def problems(self) -> list[LoadFailure]:
         return list(self._problems.values())
 
     def refresh(self) -> None:
@@ -162,7 +167,7 @@ class Repository:
         except Exception as error:
             self._note(file, name, error)
             return None
-        self._tally.introduce(name)
+        self._recorder.introduce(name)
         memory.give_back()
         return _Loaded(file, predictor)
 
@@ -177,8 +182,8 @@ class Repository:
         if file in self._problems:
             return
         reason = str(error).removeprefix(f"cannot load {file.path}: ")
-        self._problems[file] = Problem(name, file.version, reason)
-        self._tally.count_load_failure(name)
+        self._problems[file] = LoadFailure(name, file.version, reason)
+        self._recorder.count_load_failure(name)
         fields = {"model": name, "version": file.version, "path": str(file.path), "reason": reason}
         if isinstance(error, HedgerowError | OSError):
             logs.warning("Cannot load", **fields)

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from hedgerow import InputError, batches
 from hedgerow.engine.predictor import Predictor
 from hedgerow.engine.threads import available
-from hedgerow.model import IDENTITY, SHARES, Decision, Link, Member, Model, Tree, Vote
+from hedgerow.model import IDENTITY, PROBABILITIES, Decision, Link, Member, Model, Tree, Vote
 from hedgerow.model.checks import check
 from hedgerow.rows import Encoded
 from tests import generate, oracle
@@ -168,11 +168,13 @@ def hundred_voters(decision):
     """On x = 0, 1, ... 100 the probability of the second class is x / 100."""
     ends = np.array([~0, ~1], np.int32)
     stumps = [
-        replace(comb(np.array([at + 0.5])), leaves=ends, values=np.empty((0, 1)), link=SHARES)
+        replace(
+            comb(np.array([at + 0.5])), leaves=ends, values=np.empty((0, 1)), link=PROBABILITIES
+        )
         for at in range(100)
     ]
     members = tuple(Member(str(at), stump, "label") for at, stump in enumerate(stumps))
-    vote = Vote(members, np.full(100, 0.01), np.zeros(1), SHARES)
+    vote = Vote(members, np.full(100, 0.01), np.zeros(1), PROBABILITIES)
     return Predictor(Model(generate.schema(2, 1, ()), vote, decision)).predict(
         np.arange(101)[:, None]
     )

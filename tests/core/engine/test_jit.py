@@ -49,3 +49,13 @@ def test_a_read_only_cache_is_read_and_a_miss_in_it_still_compiles(run):
     run(2)
     assert [run(2, READ_ONLY), run(3, READ_ONLY)] == [["2", "1"], ["3", "0"]]
     assert run(3) == ["3", "0"]
+
+
+def test_a_cache_that_names_a_type_which_is_gone_is_stale_too(run, tmp_path):
+    typed = "from collections import namedtuple\n{0} = namedtuple('{0}', 'x')\nONE = {0}(1)\n"
+    for name in "Before", "After":
+        (tmp_path / "shapes.py").write_text(typed.format(name))
+        (tmp_path / "kernels.py").write_text(
+            KERNEL.replace("scaled(x)", "scaled(x.x)").replace("work(1)", "work(shapes.ONE)")
+        )
+        assert run(2, "import builtins, shapes; builtins.shapes = shapes") == ["2", "0"]

@@ -48,7 +48,7 @@ def before_a_tree(*steps):
         ),
         (XGBRegressor(**FEW, booster="gblinear"), "gblinear"),
         (XGBRegressor(**FEW, objective="survival:cox"), "survival:cox"),
-        (XGBRegressor(**FEW, missing=-999), "missing=-999"),
+        (make_pipeline(p.MinMaxScaler(), XGBRegressor(**FEW, missing=-999)), "missing=-999"),
         (XGBClassifier(**FEW, multi_strategy="multi_output_tree"), "multi_output_tree"),
         (make_pipeline(p.MinMaxScaler(), XGBClassifier(**FEW, missing=0)), "zero as missing"),
         (LGBMRegressor(**FEW, verbose=-1, linear_tree=True), "linear_tree"),

@@ -11,9 +11,9 @@ import numpy as np
 import hedgerow
 from hedgerow.engine.predictor import Predictor
 from hedgerow.errors import InputError, ModelFileError, quoted
-from hedgerow.model import Label, Model, Reading, Schema, Target
+from hedgerow.model import Feature, Label, Model, Reading, Schema, Target
 from hedgerow.model.checks import check
-from hedgerow.rows import Rows, as_table
+from hedgerow.rows import Encoder, Rows, Table, as_table
 from hedgerow_trainer.converting.building import Columns, Input, Scope, refusal
 from hedgerow_trainer.converting.files import load_source
 from hedgerow_trainer.converting.sources import as_estimator, learner_of
@@ -47,7 +47,8 @@ def convert(
     root = learner_of(source, scope)
     if len(columns.layouts) > 1:  # Later members told more of the columns than the first knew.
         root = learner_of(source, scope)
-    schema = Schema(tuple(columns.layout().values()), Target(target, labels))
+    read = tuple(_as_the_source(each, columns.rows) for each in columns.layout().values())
+    schema = Schema(read, Target(target, labels))
     name = type(source).__name__
     record: dict[str, Any] = {"hedgerow": hedgerow.__version__, "method": f"converted {name}"}
     model = Model(schema, root, record=record)
@@ -105,6 +106,15 @@ def _columns(
     }
     precision = np.float32 if wide == {"float32"} else np.float64
     return Columns(names, named, table, precision, categories)
+
+
+def _as_the_source(feature: Feature, rows: Table | None) -> Feature:
+    """Text is matched exactly if the rows have any that only normalising would find."""
+    exact = replace(feature, exact=True)
+    if rows is None or not feature.vocabulary:
+        return feature
+    normalising, literal = (Encoder([each])(rows).matrix for each in (feature, exact))
+    return feature if np.array_equal(normalising, literal, equal_nan=True) else exact
 
 
 def _dtypes(rows: Rows, given: Sequence[str], names: Sequence[str]) -> dict[int, Any]:

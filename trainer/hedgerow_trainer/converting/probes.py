@@ -1,20 +1,22 @@
 """Rows made to find a faulty conversion, and encoded rows in the form that the source takes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from hedgerow.arrays import Array, Floats
-from hedgerow.model import UNSEEN, Learner, Linear, Model, Tree, term_offsets
-from hedgerow.model.tree import LEAF, THRESHOLD
+from hedgerow.model import UNSEEN, Linear, Model, Tree, term_offsets
+from hedgerow.model.ensembles import weak_learners
+from hedgerow.model.tree import THRESHOLD
 from hedgerow.rows import Rows
+from hedgerow.values.readers import marked_values
 from hedgerow_trainer.converting.building import Columns
 from hedgerow_trainer.converting.building.scope import BLANK
 from hedgerow_trainer.converting.files import library
 
 ROWS = 2_000
-_ODD = 0.05  # the share of cells that are zero, missing or unseen
+_ODD = 0.05  # the fraction of cells that are zero, missing or unseen
 _MOST_TRIED = 50  # features that are tried one by one
 _HUGE = 1e30  # A threshold past this only parts missing values from the rest.
 
@@ -30,7 +32,8 @@ def made_rows(model: Model, columns: Columns, accepts: Callable[[Floats], bool])
             )
         else:
             matrix[:, at] = _near(random.choice(marks, ROWS), random)
-            matrix[random.random(ROWS) < _ODD, at] = 0
+            for special in 0, *marked_values(feature):
+                matrix[random.random(ROWS) < _ODD, at] = special
     lenient = columns.categories.keys() - columns.closed
     categories = [at for at, column in enumerate(columns.layout()) if column in lenient]
     plain = matrix[:1].copy()
@@ -84,11 +87,11 @@ def _accepted(
 
 def _landmarks(model: Model) -> list[Floats]:
     """For each feature: its thresholds or, if it has none, values around a linear member's mean."""
-    features, weak = model.schema.features, list(_weak(model.root))
+    features, weak = model.schema.features, [each for _, each in weak_learners(model.root)]
     trees = [each for each in weak if isinstance(each, Tree)]
     owners, thresholds = [np.empty(0, np.int32)], [np.empty(0)]
     for tree in trees:
-        kept = (tree.kinds[tree.kinds != LEAF] == THRESHOLD) & (abs(tree.thresholds) < _HUGE)
+        kept = (tree.split_kinds == THRESHOLD) & (abs(tree.thresholds) < _HUGE)
         owners.append(tree.features[kept])
         thresholds.append(tree.thresholds[kept])
     owner, threshold = np.concatenate(owners), np.concatenate(thresholds)
@@ -102,14 +105,6 @@ def _landmarks(model: Model) -> list[Floats]:
         found if len(found) else centre + spread * (1 + abs(centre) / 10)
         for found, centre in zip(marks, centres, strict=True)
     ]
-
-
-def _weak(learner: Learner) -> Iterator[Tree | Linear]:
-    if isinstance(learner, Tree | Linear):
-        yield learner
-    else:
-        for member in learner.members:
-            yield from _weak(member.learner)
 
 
 def _near(values: Floats, random: np.random.Generator) -> Floats:

@@ -37,7 +37,9 @@ def verify(
             theirs = _given(rows, ours, source, columns)
         try:
             labels = source.predict(theirs).reshape(len(ours.matrix), -1)[:, -1]
-            shares = source.predict_proba(theirs) if hasattr(source, "predict_proba") else None
+            probabilities = (
+                source.predict_proba(theirs) if hasattr(source, "predict_proba") else None
+            )
         except (TypeError, ValueError, KeyError) as error:
             reason = str(error).partition("\n")[0]
             raise InputError(f"the source model cannot score the rows: {reason}") from error
@@ -48,9 +50,9 @@ def verify(
     else:
         found, chosen = answer.probabilities, np.searchsorted(source.classes_, labels)
         gaps = found.max(axis=1) - found[np.arange(len(found)), chosen]  # nothing, in a tie
-        expected = labels if shares is None else shares
-        if shares is not None:
-            gaps = np.maximum(gaps / 2, np.abs(found - shares).max(axis=1))
+        expected = labels if probabilities is None else probabilities
+        if probabilities is not None:
+            gaps = np.maximum(gaps / 2, np.abs(found - probabilities).max(axis=1))
     if len(wrong := np.flatnonzero(~(gaps <= TOLERANCE))):
         row = wrong[0]
         raise InputError(
@@ -79,7 +81,7 @@ def _given(rows: Rows, encoded: Encoded, source: Any, columns: Columns) -> Rows:
     wanted = [name for name in columns.names if name in columns.rows.names]
     frame = rows.iloc[:, find_columns(wanted, columns.rows.names)]
     own = dict(zip(columns.names, getattr(source, "feature_names_in_", ()), strict=False))
-    return frame.rename(columns=own) if own else frame
+    return frame.set_axis([own[name] for name in wanted], axis=1) if own else frame
 
 
 def _renamed(rows: Rows, columns: Columns) -> Rows:

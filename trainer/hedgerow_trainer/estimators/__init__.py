@@ -6,7 +6,6 @@ from hedgerow_trainer.methods.bagging import Bagging, Forest
 from hedgerow_trainer.methods.cascading import Cascading
 from hedgerow_trainer.methods.linear import HalfSpace, Logistic
 from hedgerow_trainer.methods.majority import ConfidenceBoosting, MajorityOfThree
-from hedgerow_trainer.methods.method import options
 from hedgerow_trainer.methods.pools import Pretrained, Rule
 from hedgerow_trainer.methods.stacking import Stacking
 from hedgerow_trainer.methods.trees import DecisionTree, ObliqueTree, Stump
@@ -42,121 +41,73 @@ __all__ = [
 ]
 
 
-@options
-class RandomForestClassifier(Classifier, Forest):
-    __doc__ = Forest.__doc__
+class RandomForestClassifier(Classifier, Forest): ...
 
 
-@options
-class RandomForestRegressor(Regressor, Forest):
-    __doc__ = Forest.__doc__
+class RandomForestRegressor(Regressor, Forest): ...
 
 
-@options
-class BaggingClassifier(Classifier, Bagging):
-    __doc__ = Bagging.__doc__
+class BaggingClassifier(Classifier, Bagging): ...
 
 
-@options
-class BaggingRegressor(Regressor, Bagging):
-    __doc__ = Bagging.__doc__
+class BaggingRegressor(Regressor, Bagging): ...
 
 
-@options
-class AdaBoostClassifier(Classifier, AdaBoost):
-    __doc__ = AdaBoost.__doc__
+class AdaBoostClassifier(Classifier, AdaBoost): ...
 
 
-@options
-class AdaBoostRegressor(Regressor, AdaBoost):
-    __doc__ = AdaBoost.__doc__
+class AdaBoostRegressor(Regressor, AdaBoost): ...
 
 
-@options
-class RealAdaBoostClassifier(Classifier, RealAdaBoost):
-    __doc__ = RealAdaBoost.__doc__
+class RealAdaBoostClassifier(Classifier, RealAdaBoost): ...
 
 
-@options
-class HedgeClassifier(Classifier, Hedge):
-    __doc__ = Hedge.__doc__
+class HedgeClassifier(Classifier, Hedge): ...
 
 
-@options
-class MajorityOfThreeClassifier(Classifier, MajorityOfThree):
-    __doc__ = MajorityOfThree.__doc__
+class MajorityOfThreeClassifier(Classifier, MajorityOfThree): ...
 
 
-@options
-class ConfidenceBoostingClassifier(Classifier, ConfidenceBoosting):
-    __doc__ = ConfidenceBoosting.__doc__
+class ConfidenceBoostingClassifier(Classifier, ConfidenceBoosting): ...
 
 
-@options
-class StackingClassifier(Classifier, Stacking):
-    __doc__ = Stacking.__doc__
+class StackingClassifier(Classifier, Stacking): ...
 
 
-@options
-class StackingRegressor(Regressor, Stacking):
-    __doc__ = Stacking.__doc__
+class StackingRegressor(Regressor, Stacking): ...
 
 
-@options
-class VotingClassifier(Classifier, Voting):
-    __doc__ = Voting.__doc__
+class VotingClassifier(Classifier, Voting): ...
 
 
-@options
-class VotingRegressor(Regressor, Voting):
-    __doc__ = Voting.__doc__
+class VotingRegressor(Regressor, Voting): ...
 
 
-@options
-class CascadeClassifier(Classifier, Cascading):
-    __doc__ = Cascading.__doc__
+class CascadeClassifier(Classifier, Cascading): ...
 
 
-@options
-class DecisionTreeClassifier(Classifier, DecisionTree):
-    __doc__ = DecisionTree.__doc__
+class DecisionTreeClassifier(Classifier, DecisionTree): ...
 
 
-@options
-class DecisionTreeRegressor(Regressor, DecisionTree):
-    __doc__ = DecisionTree.__doc__
+class DecisionTreeRegressor(Regressor, DecisionTree): ...
 
 
-@options
-class StumpClassifier(Classifier, Stump):
-    __doc__ = Stump.__doc__
+class StumpClassifier(Classifier, Stump): ...
 
 
-@options
-class StumpRegressor(Regressor, Stump):
-    __doc__ = Stump.__doc__
+class StumpRegressor(Regressor, Stump): ...
 
 
-@options
-class ObliqueTreeClassifier(Classifier, ObliqueTree):
-    __doc__ = ObliqueTree.__doc__
+class ObliqueTreeClassifier(Classifier, ObliqueTree): ...
 
 
-@options
-class ObliqueTreeRegressor(Regressor, ObliqueTree):
-    __doc__ = ObliqueTree.__doc__
+class ObliqueTreeRegressor(Regressor, ObliqueTree): ...
 
 
-@options
-class HalfSpaceClassifier(Classifier, HalfSpace):
-    __doc__ = HalfSpace.__doc__
+class HalfSpaceClassifier(Classifier, HalfSpace): ...
 
 
-@options
-class HalfSpaceRegressor(Regressor, HalfSpace):
-    __doc__ = HalfSpace.__doc__
+class HalfSpaceRegressor(Regressor, HalfSpace): ...
 
 
-@options
-class LogisticClassifier(Classifier, Logistic):
-    __doc__ = Logistic.__doc__
+class LogisticClassifier(Classifier, Logistic): ...

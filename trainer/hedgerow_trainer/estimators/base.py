@@ -18,16 +18,16 @@ from hedgerow.errors import InputError
 from hedgerow.model import Model
 from hedgerow.prediction import Prediction
 from hedgerow.rows import Rows
-from hedgerow_trainer.decisions import ClassWeight
+from hedgerow_trainer.datasets.dataset import Dataset
+from hedgerow_trainer.datasets.schemas import Task
 from hedgerow_trainer.estimators.inputs import examples_of, rows_of, seed_of
-from hedgerow_trainer.importances import importances
-from hedgerow_trainer.learning.dataset import Dataset
-from hedgerow_trainer.learning.options import Probability, Seed, Share, check_options
-from hedgerow_trainer.learning.schemas import Task
-from hedgerow_trainer.learning.workers import Workers
-from hedgerow_trainer.methods.method import Method, options
+from hedgerow_trainer.evaluation.decisions import ClassWeight
+from hedgerow_trainer.evaluation.importances import importances
+from hedgerow_trainer.jobs.workers import Workers
+from hedgerow_trainer.methods.method import Method
+from hedgerow_trainer.methods.options import Fraction, Probability, Seed, check_options
 from hedgerow_trainer.methods.pools import Pretrained
-from hedgerow_trainer.training import Options, learn
+from hedgerow_trainer.training import TrainOptions, learn
 
 
 @dataclass(eq=False)
@@ -45,7 +45,6 @@ class _Derived:
         return importances(self.model)
 
 
-@options
 class Estimator(Method, BaseEstimator):  # type: ignore[misc]
     """A method with `fit`, `predict` and `save`. It takes arrays, and tables with text and gaps.
 
@@ -63,7 +62,7 @@ class Estimator(Method, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Rows, y: Any, sample_weight: Any = None) -> Self:
         check_options(self)
         examples, table = examples_of(X, y, sample_weight, self.task)
-        chosen = Options(task=self.task, seed=seed_of(self.random_state), **self._decisions())
+        chosen = TrainOptions(task=self.task, seed=seed_of(self.random_state), **self._decisions())
         model = learn(self, examples, chosen, Workers(self._threads()), assess=False)
         self.model_ = self._adopt(model, examples.target)
         self._derived = _Derived(self.model_)
@@ -158,7 +157,6 @@ class Estimator(Method, BaseEstimator):  # type: ignore[misc]
         return model
 
 
-@options
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     """`class_weight` is "balanced", or a weight for each class that is named.
 
@@ -171,7 +169,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     class_weight: ClassWeight = None
     positive: Any = None
     threshold: Probability | None = None
-    min_recall: Share | None = None
+    min_recall: Fraction | None = None
 
     def predict(self, X: Rows) -> Array:
         indices = self._prediction(X).label_indices
@@ -211,7 +209,6 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return replace(model, schema=replace(model.schema, target=typed))
 
 
-@options
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     task = "regression"
 

@@ -8,8 +8,8 @@ from sklearn.utils import check_random_state, column_or_1d
 
 from hedgerow.errors import InputError
 from hedgerow.rows import Column, Rows, Table, as_table, column_of
-from hedgerow_trainer.examples import Examples
-from hedgerow_trainer.learning.schemas import Task
+from hedgerow_trainer.datasets.examples import Examples
+from hedgerow_trainer.datasets.schemas import Task
 
 
 def examples_of(X: Rows, y: Any, sample_weight: Any, task: Task) -> tuple[Examples, Table]:

@@ -6,28 +6,28 @@ from math import ceil, exp, log
 from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field, InstanceOf
 
 from hedgerow.arrays import Array, Floats
-from hedgerow.engine.links import choose, probabilities
+from hedgerow.engine.links import choose, probabilities_of
 from hedgerow.errors import InputError
-from hedgerow.model import SHARES, Learner, Link, Tree
+from hedgerow.model import PROBABILITIES, Learner, Link, Tree
 from hedgerow.model.tree import LEAF
-from hedgerow_trainer.learning.dataset import Dataset
-from hedgerow_trainer.learning.jobs import Fit, Job
-from hedgerow_trainer.learning.options import MAX_LEARNERS, Learners, Within
+from hedgerow_trainer.datasets.dataset import Dataset
+from hedgerow_trainer.jobs.job import Fit, Job
 from hedgerow_trainer.methods.boosting import Boosting, Step
-from hedgerow_trainer.methods.method import CLASSIFYING, Method, options
+from hedgerow_trainer.methods.method import CLASSIFYING, Method
+from hedgerow_trainer.methods.options import MAX_LEARNERS, Learners
 from hedgerow_trainer.methods.pools import Pool
 from hedgerow_trainer.methods.trees import DecisionTree
 
-Rate = Annotated[float, Within(0, 10, above=True)]
+Rate = Annotated[float, Field(gt=0, le=10)]
 
-_LOUDEST = 100.0  # A say is an exponent, which a high learning rate would let overflow.
+_LARGEST_ALPHA = 100.0  # An alpha is an exponent, which a high learning rate would let overflow.
 
 
-@options
 class AdaBoost(Boosting):
-    """Learners vote with a say that grows as their weighted error falls.
+    """Learners vote with a weight that grows as their weighted error falls.
 
     That is SAMME for classes, and AdaBoost.R2, with its `loss`, for numbers.
     """
@@ -36,7 +36,7 @@ class AdaBoost(Boosting):
     _: KW_ONLY
     n_estimators: Learners = 200
     learning_rate: Rate = 1.0
-    pool: Sequence[Method] | None = None
+    pool: Sequence[InstanceOf[Method]] | None = None
     loss: Literal["linear", "square", "exponential"] = "linear"
 
     def check(self, data: Dataset, depth: int = 0) -> None:
@@ -55,31 +55,30 @@ class AdaBoost(Boosting):
         if not data.classes:
             losses = self._losses(np.abs(labels - data.y) * (job.weights > 0))
             error = _mean(losses, job)
-            alpha = self._say(_log_odds(error, job))
+            alpha = self._alpha(_log_odds(error, job))
             return Step(fit.learner, error, alpha, np.exp(alpha * (losses - 1)))
         wrong = labels != data.y
         error = _mean(wrong, job)
-        alpha = self._say((_log_odds(error, job) + log(data.classes - 1)) / 2)
+        alpha = self._alpha((_log_odds(error, job) + log(data.classes - 1)) / 2)
         return Step(_hardened(fit, data), error, alpha, _factors(wrong, alpha))
 
-    def _say(self, textbook: float) -> float:
-        return min(max(float(self.learning_rate) * textbook, 0.0), _LOUDEST)
+    def _alpha(self, textbook: float) -> float:
+        return min(max(float(self.learning_rate) * textbook, 0.0), _LARGEST_ALPHA)
 
     def _losses(self, distances: Floats) -> Floats:
-        shares: Floats = distances / (distances.max() or 1)
+        fractions: Floats = distances / (distances.max() or 1)
         if self.loss == "linear":
-            return shares
-        return shares**2 if self.loss == "square" else -np.expm1(-shares)
+            return fractions
+        return fractions**2 if self.loss == "square" else -np.expm1(-fractions)
 
 
-@options
 class RealAdaBoost(Boosting):
     """AdaBoost over trees whose leaves vote half their log-odds."""
 
     name = "real-adaboost"
     tasks = CLASSIFYING
     reads = "scores"
-    estimator: DecisionTree | None = None
+    estimator: InstanceOf[DecisionTree] | None = None
     _: KW_ONLY
     n_estimators: Learners = 200
     learning_rate: Rate = 1.0
@@ -88,7 +87,7 @@ class RealAdaBoost(Boosting):
         return self.n_estimators
 
     def default(self, data: Dataset) -> Method:
-        """Leaves vote their shares, so even a stump must split by impurity, not by error."""
+        """Leaves vote their probabilities, so even a stump must split by impurity, not by error."""
         tree = super().default(data)
         assert isinstance(tree, DecisionTree)
         return replace(tree, criterion="gini")
@@ -97,8 +96,8 @@ class RealAdaBoost(Boosting):
         tree, leaves, data = fit.learner, fit.leaves, job.data
         assert isinstance(tree, Tree)
         assert leaves is not None
-        shares = probabilities(tree.leaf_scores(data.classes), SHARES)
-        masses = shares * tree.weights[tree.kinds == LEAF, None]
+        probabilities = probabilities_of(tree.leaf_scores(data.classes), PROBABILITIES)
+        masses = probabilities * tree.weights[tree.kinds == LEAF, None]
         # One average row's weight, shared among the classes, keeps a pure leaf's vote finite.
         logs = np.log(masses + tree.weights[0] / np.count_nonzero(job.weights) / data.classes)
         logs -= logs.mean(axis=1, keepdims=True)
@@ -110,14 +109,13 @@ class RealAdaBoost(Boosting):
         return Step(voter, error, float(self.learning_rate), factors)
 
 
-@options
 class Hedge(Boosting):
     """Boosting by regret minimisation: a majority of learners that beat chance by `edge`."""
 
     name = "hedge"
     tasks = ("two classes",)
     _: KW_ONLY
-    edge: Annotated[float, Within(0, 0.5, above=True)] = 0.2
+    edge: Annotated[float, Field(gt=0, le=0.5)] = 0.2
     n_estimators: Learners | None = None
 
     def limit(self, job: Job) -> int:

@@ -7,28 +7,28 @@ from typing import Literal
 import numpy as np
 
 from hedgerow.arrays import Array, Floats
-from hedgerow.engine.links import probabilities
-from hedgerow.model import SHARES, Learner
-from hedgerow_trainer.learning.dataset import Dataset
-from hedgerow_trainer.learning.holding import checkpoints
-from hedgerow_trainer.learning.jobs import Fit, HeldOut, Job
-from hedgerow_trainer.learning.options import Count, Learners, Share
-from hedgerow_trainer.learning.sampling import bootstrap
-from hedgerow_trainer.measures import error_of
-from hedgerow_trainer.methods.method import Method, average, numbered, options, reading_for
+from hedgerow.engine.links import probabilities_of
+from hedgerow.model import PROBABILITIES, Learner
+from hedgerow_trainer.datasets.dataset import Dataset
+from hedgerow_trainer.evaluation.metrics import error_of
+from hedgerow_trainer.evaluation.validation import checkpoints
+from hedgerow_trainer.jobs.job import Fit, HeldOut, Job
+from hedgerow_trainer.jobs.sampling import bootstrap
+from hedgerow_trainer.members import average, numbered
+from hedgerow_trainer.methods.method import Method, reading_for
+from hedgerow_trainer.methods.options import Count, Fraction, Learners
 from hedgerow_trainer.methods.trees import DecisionTree, Features, TreeOptions, Wrapping
 
 _MIXED_LEAF = 5  # rows
 
 
-@options
 class Bagging(Wrapping):
     """Each member learns from `max_samples` rows drawn with replacement."""
 
     name = "bagging"
     _: KW_ONLY
     n_estimators: Learners = 100
-    max_samples: Count | Share | None = None
+    max_samples: Count | Fraction | None = None
     voting: Literal["soft", "hard"] = "soft"
     oob_score: bool = False
 
@@ -46,7 +46,7 @@ class Bagging(Wrapping):
             learners.append(learner)
             if bag and left_out:
                 bag.add(*left_out)
-        vote = average(numbered(learners, weak.name, reads), data)
+        vote = average(numbered(learners, reads, weak.name), data.classes)
         if bag is None or not bag.counts.any():
             return Fit(vote)
         held_out = bag.held_out()
@@ -68,7 +68,6 @@ class Bagging(Wrapping):
         return learner, (rows, job.data.read(learner, job.reads, rows))
 
 
-@options
 class Forest(TreeOptions):
     """Bagged trees that weigh a fresh random subset of the features at each node."""
 
@@ -77,7 +76,7 @@ class Forest(TreeOptions):
     _: KW_ONLY
     max_features: Literal["auto"] | Features = "auto"  # type: ignore[assignment]
     min_samples_leaf: Count | None = None  # type: ignore[assignment]
-    max_samples: Count | Share | None = None
+    max_samples: Count | Fraction | None = None
     voting: Literal["soft", "hard"] = "soft"
     oob_score: bool = False
 
@@ -130,5 +129,5 @@ class _OutOfBag:
     def held_out(self) -> HeldOut:
         rows = np.flatnonzero(self.counts)
         means = self._sums[rows] / self.counts[rows, None]
-        answers = probabilities(means, SHARES) if self._data.classes else means[:, 0]
+        answers = probabilities_of(means, PROBABILITIES) if self._data.classes else means[:, 0]
         return HeldOut("out-of-bag", rows, answers, self._progress)

@@ -1,4 +1,4 @@
-"""The boosting loop. A variant supplies one step: from a learner to its say and new weights."""
+"""The boosting loop. A variant supplies one step: from a learner to its alpha and row weights."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -12,13 +12,13 @@ from hedgerow.arrays import Array, Floats
 from hedgerow.engine.links import choose
 from hedgerow.errors import InputError
 from hedgerow.model import Learner, Link, Median, Reading, Vote
-from hedgerow_trainer.learning.calibration import calibrated_on
-from hedgerow_trainer.learning.dataset import Dataset
-from hedgerow_trainer.learning.holding import AMPLE_HOLDOUT, HOLDOUT, Trial, held_out
-from hedgerow_trainer.learning.jobs import Fit, Job
-from hedgerow_trainer.learning.options import Count, Part, Share
-from hedgerow_trainer.learning.sampling import holdout
-from hedgerow_trainer.methods.method import numbered, options
+from hedgerow_trainer.datasets.dataset import Dataset
+from hedgerow_trainer.evaluation.calibration import calibrated_on
+from hedgerow_trainer.evaluation.validation import AMPLE_HOLDOUT, HOLDOUT, Fold, held_out
+from hedgerow_trainer.jobs.job import Fit, Job
+from hedgerow_trainer.jobs.sampling import holdout
+from hedgerow_trainer.members import numbered
+from hedgerow_trainer.methods.options import Count, Fraction, ProperFraction
 from hedgerow_trainer.methods.trees import Wrapping
 
 _FEWEST_HELD = 20  # rows; a table that cannot spare them gets the textbook link
@@ -45,16 +45,15 @@ class Run(NamedTuple):
     stopped: str
 
 
-@options
 class Boosting(Wrapping):
     """Each round fits a learner to weights that stress the mistakes of those before it."""
 
     reads: ClassVar[Reading] = "label"
     _: KW_ONLY
-    target_accuracy: Share | None = None
+    target_accuracy: Fraction | None = None
     early_stopping: bool = False
     n_iter_no_change: Count = 20
-    validation_fraction: Part = HOLDOUT
+    validation_fraction: ProperFraction = HOLDOUT
 
     @abstractmethod
     def limit(self, job: Job) -> int:
@@ -77,28 +76,28 @@ class Boosting(Wrapping):
             raise InputError("target_accuracy needs classes, but the target is a number")
 
     def learn(self, job: Job) -> Fit:
-        """A rehearsal without some rows sets the temperature and, if asked, when to stop."""
+        """A calibration fit without some rows sets the temperature and, if asked, when to stop."""
         limit = self.limit(job)
         calibrating = bool(job.data.classes) and job.reads == "probabilities"
         spare = len(job.rows) * self.validation_fraction >= _FEWEST_HELD
         if not (spare and (calibrating or self.early_stopping)):
             return self._finish(self._run(job, limit), job)
         held = holdout(job, self.validation_fraction)
-        rehearse = partial(self._run, job.without(held), limit)
+        run_without = partial(self._run, job.without(held), limit)
         if self.early_stopping:
-            rehearsal = rehearse(_Score(job.only(held)))
-            run = self._run(job, len(rehearsal.rounds))
+            calibration = run_without(_Score(job.only(held)))
+            run = self._run(job, len(calibration.rounds))
             if run.stopped == LIMIT and len(run.rounds) < limit:
                 run = run._replace(stopped=STALLED)
         else:
-            rehearsal, run = job.workers.together(rehearse, partial(self._run, job, limit))
-        trial = rehearsal.ensemble
-        if isinstance(trial, Vote) and isinstance(run.ensemble, Vote):
-            trial = replace(trial, link=calibrated_on(job.only(held), trial))
-            run = run._replace(ensemble=replace(run.ensemble, link=_carried(trial, run.ensemble)))
+            calibration, run = job.workers.together(run_without, partial(self._run, job, limit))
+        judged = calibration.ensemble
+        if isinstance(judged, Vote) and isinstance(run.ensemble, Vote):
+            judged = replace(judged, link=calibrated_on(job.only(held), judged))
+            run = run._replace(ensemble=replace(run.ensemble, link=_carried(judged, run.ensemble)))
         fit = self._finish(run, job)
         if job.assess and len(held) >= AMPLE_HOLDOUT:
-            return replace(fit, held_out=held_out("holdout", job.data, [Trial(trial, held)]))
+            return replace(fit, held_out=held_out("holdout", job.data, [Fold(judged, held)]))
         return fit
 
     def _run(self, job: Job, limit: int, watched: "_Score | None" = None) -> Run:
@@ -138,11 +137,11 @@ class Boosting(Wrapping):
     def _ensemble(
         self, learners: list[Learner], rounds: list[dict[str, float]], data: Dataset
     ) -> Vote | Median:
-        members = numbered(learners, "round", self.reads)
-        says = np.array([each["alpha"] for each in rounds])
+        members = numbered(learners, self.reads, "round")
+        alphas = np.array([each["alpha"] for each in rounds])
         if not data.classes:
-            return Median(members, says if says.any() else says + 1)
-        return Vote(members, says, np.zeros(data.width), self.textbook_link())
+            return Median(members, alphas if alphas.any() else alphas + 1)
+        return Vote(members, alphas, np.zeros(data.width), self.textbook_link())
 
     def _finish(self, run: Run, job: Job) -> Fit:
         classes = job.data.classes
@@ -156,16 +155,16 @@ class Boosting(Wrapping):
         return Fit(run.ensemble, notes | temperature)
 
 
-def _carried(rehearsal: Vote, final: Vote) -> Link:
-    """The rehearsal's link, for an ensemble whose scores have another scale.
+def _carried(calibration: Vote, final: Vote) -> Link:
+    """The calibration fit's link, for an ensemble whose scores have another scale.
 
     The two runs may stop at very different rounds, so what carries over is the meaning of a margin
-    as a share of the total say.
+    as a fraction of the total weight.
     """
-    before, after = float(rehearsal.weights.sum()), float(final.weights.sum())
+    before, after = float(calibration.weights.sum()), float(final.weights.sum())
     if not before or not after:
         return final.link
-    return Link("softmax", rehearsal.link.temperature * after / before)
+    return Link("softmax", calibration.link.temperature * after / before)
 
 
 class _Score:
@@ -175,7 +174,7 @@ class _Score:
         rows: Array = job.rows
         self._data = Dataset(job.data.schema, job.data.x[rows], job.data.y[rows])
         self._weights = job.weights[rows]
-        self._scores, self._say = np.zeros((len(rows), job.data.width)), 0.0
+        self._scores, self._alpha = np.zeros((len(rows), job.data.width)), 0.0
         self._errors: list[float] = []
 
     @property
@@ -184,11 +183,11 @@ class _Score:
 
     def add(self, step: Step, reads: Reading) -> float:
         self._scores += step.alpha * self._data.read(step.learner, reads)
-        self._say += step.alpha
+        self._alpha += step.alpha
         if self._data.classes:
             losses = choose(self._scores) != self._data.y
         else:
-            losses = (self._scores[:, 0] / (self._say or 1) - self._data.y) ** 2
+            losses = (self._scores[:, 0] / (self._alpha or 1) - self._data.y) ** 2
         self._errors.append(float(np.average(losses, weights=self._weights)))
         return self._errors[-1]
 

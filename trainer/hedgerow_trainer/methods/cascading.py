@@ -8,21 +8,20 @@ import numpy as np
 
 from hedgerow.arrays import Floats
 from hedgerow.errors import InputError
-from hedgerow.model import SHARES, Cascade, Learner, Tree, Vote
-from hedgerow_trainer.learning.calibration import calibrated_on
-from hedgerow_trainer.learning.dataset import Dataset
-from hedgerow_trainer.learning.holding import HOLDOUT
-from hedgerow_trainer.learning.jobs import Fit, Job
-from hedgerow_trainer.learning.options import Part, Probability
-from hedgerow_trainer.learning.sampling import holdout
+from hedgerow.model import PROBABILITIES, Cascade, Learner, Tree, Vote
+from hedgerow_trainer.datasets.dataset import Dataset
+from hedgerow_trainer.evaluation.calibration import calibrated_on
+from hedgerow_trainer.evaluation.validation import HOLDOUT
+from hedgerow_trainer.jobs.job import Fit, Job
+from hedgerow_trainer.jobs.sampling import holdout
 from hedgerow_trainer.methods.bagging import Forest
-from hedgerow_trainer.methods.committees import Committee, seated
-from hedgerow_trainer.methods.method import CLASSIFYING, Method, options
+from hedgerow_trainer.methods.committees import Committee, as_members
+from hedgerow_trainer.methods.method import CLASSIFYING, Method
+from hedgerow_trainer.methods.options import Probability, ProperFraction
 
 NEVER = 2.0  # A threshold that no probability reaches.
 
 
-@options
 class Cascading(Committee):
     """A stage answers if its largest probability reaches its threshold.
 
@@ -35,7 +34,7 @@ class Cascading(Committee):
     _: KW_ONLY
     thresholds: Sequence[Probability] | None = None
     accuracy_loss: Probability = 0.002
-    validation_fraction: Part = HOLDOUT
+    validation_fraction: ProperFraction = HOLDOUT
 
     def check(self, data: Dataset, depth: int = 0) -> None:
         super().check(data, depth)
@@ -52,43 +51,44 @@ class Cascading(Committee):
 
     def learn(self, job: Job) -> Fit:
         job = job.part(0, reads="probabilities")
-        stages, notes = seated(self.trained(job), job.reads)
+        stages, notes = as_members(self.trained(job), job.reads)
         if self.thresholds is not None:
             return Fit(Cascade(stages, np.array(self.thresholds, np.float64)), notes)
         held = job.only(holdout(job, self.validation_fraction))
-        trials = [fit.learner for fit in self.trained(job.without(held.rows)).values()]
+        judged = [fit.learner for fit in self.trained(job.without(held.rows)).values()]
         final = list(stages)
-        for at, (trial, stage) in enumerate(zip(trials[:-1], stages, strict=False)):
-            trials[at], learner = _tempered(trial, stage.learner, held)
+        for at, (each, stage) in enumerate(zip(judged[:-1], stages, strict=False)):
+            judged[at], learner = _tempered(each, stage.learner, held)
             final[at] = replace(stage, learner=learner)
-        thresholds, notes["answered"] = self._choose(trials, held)
+        thresholds, notes["answered"] = self._choose(judged, held)
         return Fit(Cascade(tuple(final), np.array(thresholds)), notes)
 
-    def _choose(self, trials: list[Learner], held: Job) -> tuple[list[float], list[float]]:
-        """The thresholds, and the share of the held-out rows that each stage then answers."""
+    def _choose(self, judged: list[Learner], held: Job) -> tuple[list[float], list[float]]:
+        """The thresholds, and the fraction of the held-out rows that each stage then answers."""
         rows = held.rows
-        *early, last = (held.data.answers(trial, rows) for trial in trials)
-        truths, shares = held.data.y[rows], held.weights[rows] / held.weights.sum()
+        *early, last = (held.data.answers(each, rows) for each in judged)
+        truths, fractions = held.data.y[rows], held.weights[rows] / held.weights.sum()
         waiting, spent = np.ones(len(rows), bool), 0.0
         thresholds, answered = [], []
         for stage, answers in enumerate(early, 1):
             sureness = answers.max(axis=1)
-            costs = shares * (1.0 * (last.argmax(1) == truths) - (answers.argmax(1) == truths))
+            costs = fractions * (1.0 * (last.argmax(1) == truths) - (answers.argmax(1) == truths))
             budget = self.accuracy_loss * stage / len(early) - spent
             thresholds.append(_lowest_threshold(sureness[waiting], costs[waiting], budget))
             decided = waiting & (sureness >= thresholds[-1])
-            answered.append(float(shares[decided].sum()))
+            answered.append(float(fractions[decided].sum()))
             spent += costs[decided].sum()
             waiting &= ~decided
-        return thresholds, [*answered, float(shares[waiting].sum())]
+        return thresholds, [*answered, float(fractions[waiting].sum())]
 
 
-def _tempered(trial: Learner, final: Learner, held: Job) -> tuple[Learner, Learner]:
+def _tempered(judged: Learner, final: Learner, held: Job) -> tuple[Learner, Learner]:
     """Both with a calibrated link, or else a few trees that agree would claim to be certain."""
-    if isinstance(trial, Tree | Vote) and isinstance(final, Tree | Vote) and trial.link == SHARES:
-        link = calibrated_on(held, trial)
-        return replace(trial, link=link), replace(final, link=link)
-    return trial, final
+    if not isinstance(judged, Tree | Vote) or judged.link != PROBABILITIES:
+        return judged, final
+    assert isinstance(final, Tree | Vote)
+    link = calibrated_on(held, judged)
+    return replace(judged, link=link), replace(final, link=link)
 
 
 def _lowest_threshold(sureness: Floats, costs: Floats, budget: float) -> float:

@@ -5,22 +5,23 @@ from collections.abc import Mapping, Sequence, Sized
 from dataclasses import KW_ONLY, replace
 from typing import Any
 
+from pydantic import InstanceOf
+
 from hedgerow.errors import InputError, quoted
 from hedgerow.model import Member, Reading
-from hedgerow_trainer.learning.dataset import Dataset
-from hedgerow_trainer.learning.jobs import Fit, Job
-from hedgerow_trainer.learning.options import Depth, Learners
+from hedgerow_trainer.datasets.dataset import Dataset
+from hedgerow_trainer.jobs.job import Fit, Job
 from hedgerow_trainer.methods.adaboost import AdaBoost
 from hedgerow_trainer.methods.bagging import Forest
 from hedgerow_trainer.methods.linear import HalfSpace, Logistic
-from hedgerow_trainer.methods.method import Method, options
+from hedgerow_trainer.methods.method import Method
+from hedgerow_trainer.methods.options import Depth, Learners
 
 
-@options
 class Committee(Method):
     """`estimators` are (name, method) pairs. `n_estimators` and `max_depth` size the defaults."""
 
-    estimators: Sequence[tuple[str, Method]] | None = None
+    estimators: Sequence[tuple[str, InstanceOf[Method]]] | None = None
     _: KW_ONLY
     n_estimators: Learners | None = None
     max_depth: Depth | None = None
@@ -73,7 +74,9 @@ def linear_for(data: Dataset) -> Method:
     return Logistic() if data.classes else HalfSpace()
 
 
-def seated(fits: Mapping[str, Fit], reads: Reading) -> tuple[tuple[Member, ...], dict[str, Any]]:
+def as_members(
+    fits: Mapping[str, Fit], reads: Reading
+) -> tuple[tuple[Member, ...], dict[str, Any]]:
     """The members, and the notes that gather theirs."""
     members = tuple(Member(name, fit.learner, reads) for name, fit in fits.items())
     return members, {"members": {name: dict(fit.notes) for name, fit in fits.items()}}

@@ -7,17 +7,16 @@ import numpy as np
 
 from hedgerow.arrays import Array, Floats
 from hedgerow.model import IDENTITY, SOFTMAX, Linear
-from hedgerow_trainer.learning.calibration import calibrated
-from hedgerow_trainer.learning.jobs import Fit, Job
-from hedgerow_trainer.learning.options import Positive, Weight
-from hedgerow_trainer.learning.terms import Terms, one_blas_thread
-from hedgerow_trainer.methods.method import CLASSIFYING, Method, options
+from hedgerow_trainer.evaluation.calibration import calibrated
+from hedgerow_trainer.jobs.job import Fit, Job
+from hedgerow_trainer.methods.method import CLASSIFYING, Method
+from hedgerow_trainer.methods.options import Positive, Weight
+from hedgerow_trainer.methods.terms import Terms, one_blas_thread
 
 _CALIBRATING_ROWS = 2_000  # Enough to fix one parameter.
 _IMPOSSIBLE = -1_000  # a logit whose exponential is 0
 
 
-@options
 class HalfSpace(Method):
     """Weighted least squares on targets of -1 and +1. For numbers, that is ridge regression."""
 
@@ -39,7 +38,6 @@ class HalfSpace(Method):
             return Fit(_ruling_out_absent_classes(terms.linear(found, link), job))
 
 
-@options
 class Logistic(Method):
     """Multinomial logistic regression. A smaller `C` regularises more."""
 

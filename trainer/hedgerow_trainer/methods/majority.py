@@ -6,20 +6,20 @@ from math import ceil, log, log2
 from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from hedgerow.arrays import Array, Floats
-from hedgerow.errors import InputError
 from hedgerow.model import Learner
-from hedgerow_trainer.learning.dataset import Dataset
-from hedgerow_trainer.learning.holding import Trial, held_out
-from hedgerow_trainer.learning.jobs import Fit, Job
-from hedgerow_trainer.learning.options import Count, Part, Share, Within
-from hedgerow_trainer.learning.sampling import folds, sample
-from hedgerow_trainer.methods.method import CLASSIFYING, Method, average, numbered, options
+from hedgerow_trainer.datasets.dataset import Dataset
+from hedgerow_trainer.evaluation.validation import Fold, held_out
+from hedgerow_trainer.jobs.job import Fit, Job
+from hedgerow_trainer.jobs.sampling import TooFewRowsError, folds, sample
+from hedgerow_trainer.members import average, numbered
+from hedgerow_trainer.methods.method import CLASSIFYING, Method
+from hedgerow_trainer.methods.options import Count, Fraction, ProperFraction
 from hedgerow_trainer.methods.trees import DecisionTree, Wrapping
 
 
-@options
 class MajorityOfThree(Wrapping):
     """A second learner studies the first one's mistakes, and a third settles their disagreements.
 
@@ -30,8 +30,8 @@ class MajorityOfThree(Wrapping):
     name = "majority-of-three"
     tasks = CLASSIFYING
     _: KW_ONLY
-    levels: Annotated[int, Within(1, 8)] = 1
-    max_samples: Count | Share | None = None
+    levels: Annotated[int, Field(ge=1, le=8)] = 1
+    max_samples: Count | Fraction | None = None
 
     def default(self, data: Dataset) -> Method:
         """Three votes are too few for stumps to be of much use."""
@@ -57,8 +57,8 @@ class MajorityOfThree(Wrapping):
             if (disputed := job.weights * (its_labels != other_labels)).any():
                 learners += [second, trained(2, disputed)[0]]
         # With more than two classes all three may differ, and then the third must win.
-        says = np.array([1, 1, 1 + 0.01 * (data.classes > 2)])[: len(learners)]
-        return Fit(average(numbered(learners, "learner", "label"), data, says))
+        alphas = np.array([1, 1, 1 + 0.01 * (data.classes > 2)])[: len(learners)]
+        return Fit(average(numbered(learners, "label", "learner"), data.classes, alphas))
 
     def _sample(self, job: Job) -> Floats:
         size = self.max_samples
@@ -79,7 +79,6 @@ class MajorityOfThree(Wrapping):
         return job.only(np.concatenate([missed[:half], hit[:half]])).weights
 
 
-@options
 class ConfidenceBoosting(Wrapping):
     """The best of several runs on disjoint rows, for a learner that succeeds only half the time.
 
@@ -89,8 +88,8 @@ class ConfidenceBoosting(Wrapping):
     name = "confidence"
     tasks = CLASSIFYING
     _: KW_ONLY
-    epsilon: Annotated[float, Within(0.0001, 1)] = 0.1
-    delta: Part = 0.05
+    epsilon: Annotated[float, Field(ge=0.0001, le=1)] = 0.1
+    delta: ProperFraction = 0.05
 
     def default(self, data: Dataset) -> Method:
         return DecisionTree(max_depth=self.max_depth, min_samples_leaf=5)
@@ -99,7 +98,7 @@ class ConfidenceBoosting(Wrapping):
         runs = ceil(1 - log2(self.delta))
         fresh = ceil(2 / self.epsilon**2 * (log(4 * runs) - log(self.delta)))
         if (found := len(job.rows)) < fresh + runs:
-            raise InputError(
+            raise TooFewRowsError(
                 f"confidence boosting needs at least {fresh + runs:,} rows: {fresh:,} to score its "
                 f"{runs} runs, and more to train them. It has {found:,} sample{'s' * (found > 1)}. "
                 "Bring more, or raise epsilon or delta."
@@ -113,7 +112,7 @@ class ConfidenceBoosting(Wrapping):
             f"within {self.epsilon:g} of the best run's"
         )
         notes = {"runs": runs, "scored_on": fresh, "errors": list(errors), "guarantee": guarantee}
-        scored = held_out("holdout", job.data, [Trial(best, held)]) if job.assess else None
+        scored = held_out("holdout", job.data, [Fold(best, held)]) if job.assess else None
         return Fit(best, notes, scored)
 
     def _run(self, held: Array, job: Job, rows: Array) -> tuple[Learner, float]:

@@ -1,38 +1,33 @@
 """What all methods have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, TypeVar, dataclass_transform
+from typing import Any, ClassVar, dataclass_transform
 
-import numpy as np
-
-from hedgerow.arrays import Floats
 from hedgerow.errors import InputError
-from hedgerow.model import IDENTITY, SHARES, Learner, Member, Reading, Vote
-from hedgerow_trainer.learning.dataset import Dataset
-from hedgerow_trainer.learning.jobs import Fit, Job
-from hedgerow_trainer.learning.options import check_options
-
-_Class = TypeVar("_Class", bound=type)
+from hedgerow.model import Reading
+from hedgerow_trainer.datasets.dataset import Dataset
+from hedgerow_trainer.jobs.job import Fit, Job
+from hedgerow_trainer.methods.options import check_options
 
 MAX_NESTING = 12
 CLASSIFYING = ("two classes", "classes")
 
 
 @dataclass_transform(eq_default=False)
-def options(cls: _Class) -> _Class:
-    """A dataclass that leaves comparing and printing to its bases, as estimators need."""
-    dataclass(eq=False, repr=False)(cls)
-    return cls
-
-
-@options
+@dataclass(eq=False, repr=False)
 class Method(ABC):
     """Its fields are its options, under the same names in Python and in recipes."""
 
     name: ClassVar[str]
     tasks: ClassVar[tuple[str, ...]] = ("regression", *CLASSIFYING)
+
+    def __init_subclass__(cls, **settings: Any) -> None:
+        """Each is a dataclass that leaves comparing and printing to scikit-learn's bases."""
+        super().__init_subclass__(**settings)
+        cls.__doc__ = cls.__doc__ or cls.__bases__[-1].__doc__
+        dataclass(eq=False, repr=False)(cls)
 
     @abstractmethod
     def learn(self, job: Job) -> Fit: ...
@@ -57,9 +52,8 @@ class Method(ABC):
                 if data.classes
                 else f"{self.name} needs classes, but the target is a number"
             )
-        for field in fields(self):
-            for inner in _methods_in(getattr(self, field.name)):
-                inner.check(data, depth + 1)
+        for inner in _methods_in([getattr(self, field.name) for field in fields(self)]):
+            inner.check(data, depth + 1)
 
 
 def _methods_in(value: Any) -> Iterator[Method]:
@@ -68,18 +62,6 @@ def _methods_in(value: Any) -> Iterator[Method]:
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _methods_in(item)
-
-
-def numbered(learners: Sequence[Learner], word: str, reads: Reading) -> tuple[Member, ...]:
-    """Members named "tree 1", "tree 2" and so on."""
-    return tuple(Member(f"{word} {at}", each, reads) for at, each in enumerate(learners, 1))
-
-
-def average(members: Sequence[Member], data: Dataset, weights: Floats | None = None) -> Vote:
-    """The mean of the members' readings, which for labels is a majority vote."""
-    weights = np.ones(len(members)) if weights is None else weights
-    link = SHARES if data.classes else IDENTITY
-    return Vote(tuple(members), weights / weights.sum(), np.zeros(data.width), link)
 
 
 def reading_for(voting: str, data: Dataset) -> Reading:

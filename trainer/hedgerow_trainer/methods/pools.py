@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from os import PathLike
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
+from pydantic import InstanceOf
 
 from hedgerow import storage
 from hedgerow.errors import InputError, quoted
-from hedgerow.model import SHARES, Model, Schema, Tree
+from hedgerow.model import PROBABILITIES, Model, Schema, Tree
 from hedgerow.model.tree import CATEGORIES, LEAF, THRESHOLD
-from hedgerow.rows import find_column, spell
-from hedgerow_trainer.learning.jobs import Fit, Job
-from hedgerow_trainer.learning.options import Within
-from hedgerow_trainer.methods.method import CLASSIFYING, Method, options
+from hedgerow.rows import find_column
+from hedgerow.values.categories import Codes
+from hedgerow.values.text import as_text
+from hedgerow_trainer.jobs.job import Fit, Job
+from hedgerow_trainer.methods.method import CLASSIFYING, Method
 
 
 class Pool:
@@ -33,7 +35,6 @@ class Pool:
         return Fit(self._learners[int(np.argmax(errors <= errors.min() * (1 + 1e-12)))])
 
 
-@options
 class Rule(Method):
     """A fixed stump: `then` if the feature is `above` a number, or `among` some categories.
 
@@ -44,7 +45,7 @@ class Rule(Method):
     tasks = CLASSIFYING
     feature: str = ""
     _: KW_ONLY
-    above: Annotated[float, Within(-np.inf, above=True)] | None = None
+    above: float | None = None
     among: Sequence[Any] | None = None
     then: Any = None
     otherwise: Any = None
@@ -59,8 +60,8 @@ class Rule(Method):
             raise InputError(
                 f"a rule on the {feature.kind} {quoted(feature.name)} takes {key} alone"
             )
-        words = {spell(word) for word in self.among or ()}
-        listed = [code for code, word in enumerate(feature.vocabulary) if word in words]
+        words, codes = {as_text(word) for word in self.among or ()}, Codes(feature)
+        listed = sorted({int(codes[word]) for word in words if codes[word] >= 0})
         if listing and not listed:
             raise InputError(f"no row's {quoted(feature.name)} is among {quoted(sorted(words))}")
         values = data.floats()[:, at]
@@ -74,19 +75,18 @@ class Rule(Method):
             flags=np.zeros(1, np.uint8),
             leaves=~np.array([data.index_of(self.otherwise), data.index_of(self.then)], np.int32),
             values=np.empty((0, data.width)),
-            link=SHARES,
+            link=PROBABILITIES,
             sizes=np.array([len(listed)] * listing, np.int32),
             listed=np.array(listed, np.int32),
         )
         return Fit(tree)
 
 
-@options
 class Pretrained(Method):
     """A model that was trained before, or the path of one, as a member that learns nothing more."""
 
     name = "pretrained"
-    model: str | PathLike | Model = ""  # type: ignore[type-arg]
+    model: str | InstanceOf[PathLike[str]] | InstanceOf[Model] = ""
 
     def learn(self, job: Job) -> Fit:
         model = self.model

@@ -7,19 +7,20 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import InstanceOf
 
 from hedgerow.arrays import Array, Floats
 from hedgerow.engine import links
 from hedgerow.model import Learner, Reading, Stack, Vote, combiner_schema
-from hedgerow_trainer.importances import spreads_of
-from hedgerow_trainer.learning.dataset import Dataset
-from hedgerow_trainer.learning.holding import FOLDS, HOLDOUT, cross_validated
-from hedgerow_trainer.learning.jobs import Fit, Job
-from hedgerow_trainer.learning.options import Count, Part, Several, Share
-from hedgerow_trainer.learning.sampling import folds, holdout, sample
+from hedgerow_trainer.datasets.dataset import Dataset
+from hedgerow_trainer.evaluation.importances import spreads_of
+from hedgerow_trainer.evaluation.validation import FOLDS, HOLDOUT, cross_validated
+from hedgerow_trainer.jobs.job import Fit, Job
+from hedgerow_trainer.jobs.sampling import folds, holdout, sample
 from hedgerow_trainer.methods.bagging import Bagging, Forest
-from hedgerow_trainer.methods.committees import Committee, linear_for, seated
-from hedgerow_trainer.methods.method import Method, options
+from hedgerow_trainer.methods.committees import Committee, as_members, linear_for
+from hedgerow_trainer.methods.method import Method
+from hedgerow_trainer.methods.options import Count, Fraction, ProperFraction, Several
 
 _AMPLE_BAG = 50  # members, of which about 18 have not drawn any one row
 
@@ -32,7 +33,6 @@ class _Outputs(NamedTuple):
     readings: list[Floats]
 
 
-@options
 class Stacking(Committee):
     """The combiner, `final_estimator`, learns from out-of-fold outputs.
 
@@ -44,13 +44,13 @@ class Stacking(Committee):
     """
 
     name = "stack"
-    final_estimator: Method | None = None
+    final_estimator: InstanceOf[Method] | None = None
     _: KW_ONLY
     cv: Several | None = None
     passthrough: bool = False
     reads: Reading = "scores"
-    holdout: Part | None = None
-    max_samples: Count | Share | Sequence[Count | Share] | None = None
+    holdout: ProperFraction | None = None
+    max_samples: Count | Fraction | Sequence[Count | Fraction] | None = None
 
     def check(self, data: Dataset, depth: int = 0) -> None:
         super().check(data, depth)
@@ -68,7 +68,7 @@ class Stacking(Committee):
         )
         combiner = self.final_estimator or linear_for(data)
         combining = replace(job.part(1, job.weights[rows]), data=inputs)
-        members, notes = seated(dict(zip(named, fits, strict=True)), reads)
+        members, notes = as_members(dict(zip(named, fits, strict=True)), reads)
         stack = Stack(members, combiner.learn(combining).learner, self.passthrough)
         notes["combiner"] = {"rows": len(rows), "spreads": spreads_of(inputs.x)}
         if not job.assess:
@@ -129,7 +129,7 @@ def _fold(methods: list[Method], job: Job, task: tuple[int, Array | None]) -> Fi
 
 
 def _scale(learner: Learner, reads: Reading) -> float:
-    """A booster's scores and temperature grow with its total say, which differs between folds."""
+    """A booster's scores and temperature grow with its total weight, which differs by fold."""
     if isinstance(learner, Vote) and reads == "scores":
         return float(learner.weights.sum()) or 1.0
     return 1.0

@@ -4,19 +4,20 @@ from dataclasses import KW_ONLY
 from math import isqrt, log2
 from typing import Literal
 
+from pydantic import InstanceOf
+
 from hedgerow.errors import InputError, quoted
-from hedgerow_trainer.growing import Growth, grow
-from hedgerow_trainer.learning.dataset import Dataset
-from hedgerow_trainer.learning.jobs import Fit, Job
-from hedgerow_trainer.learning.options import Count, Depth, Several, Share
-from hedgerow_trainer.learning.sampling import count_of
-from hedgerow_trainer.methods.method import Method, options
+from hedgerow_trainer.datasets.dataset import Dataset
+from hedgerow_trainer.jobs.job import Fit, Job
+from hedgerow_trainer.jobs.sampling import count_of
+from hedgerow_trainer.methods.method import Method
+from hedgerow_trainer.methods.options import Count, Depth, Fraction, Several
+from hedgerow_trainer.trees import Growth, grow
 
 Criterion = Literal["gini", "entropy", "error", "squared_error"]
-Features = Literal["sqrt", "log2"] | Count | Share | None
+Features = Literal["sqrt", "log2"] | Count | Fraction | None
 
 
-@options
 class TreeOptions(Method):
     """How trees grow, alone or in a forest."""
 
@@ -52,9 +53,8 @@ class TreeOptions(Method):
         return self.criterion or "gini"
 
 
-@options
 class DecisionTree(TreeOptions):
-    """Binary tests on a threshold or a set of categories. A leaf holds class shares, or a mean."""
+    """Tests on a threshold or a set of categories. A leaf holds probabilities, or a mean."""
 
     name = "tree"
 
@@ -64,7 +64,6 @@ class DecisionTree(TreeOptions):
         return Fit(grown.tree, leaves=grown.leaves)
 
 
-@options
 class Stump(DecisionTree):
     """One test on one feature: by default, the one with the least weighted error."""
 
@@ -76,7 +75,6 @@ class Stump(DecisionTree):
         return "error" if data.classes and not self.criterion else super()._criterion(data)
 
 
-@options
 class ObliqueTree(DecisionTree):
     """A tree whose nodes may test a half-space over a few features."""
 
@@ -85,11 +83,10 @@ class ObliqueTree(DecisionTree):
     oblique: bool = True
 
 
-@options
 class Wrapping(Method):
     """A method that trains one kind of learner many times. `max_depth` is short for such a tree."""
 
-    estimator: Method | None = None
+    estimator: InstanceOf[Method] | None = None
     _: KW_ONLY
     max_depth: Depth | None = None
 

@@ -7,23 +7,23 @@ from typing import Literal
 import numpy as np
 
 from hedgerow.arrays import Floats
-from hedgerow.engine.links import probabilities
+from hedgerow.engine.links import probabilities_of
 from hedgerow.errors import InputError
-from hedgerow.model import SHARES, SOFTMAX, Linear
-from hedgerow_trainer.learning.dataset import Dataset
-from hedgerow_trainer.learning.holding import HOLDOUT
-from hedgerow_trainer.learning.jobs import Fit, Job
-from hedgerow_trainer.learning.options import Part, Weight
-from hedgerow_trainer.learning.sampling import holdout
-from hedgerow_trainer.learning.terms import Terms, one_blas_thread
-from hedgerow_trainer.methods.committees import Committee, seated
-from hedgerow_trainer.methods.method import average, options, reading_for
+from hedgerow.model import PROBABILITIES, SOFTMAX, Linear
+from hedgerow_trainer.datasets.dataset import Dataset
+from hedgerow_trainer.evaluation.validation import HOLDOUT
+from hedgerow_trainer.jobs.job import Fit, Job
+from hedgerow_trainer.jobs.sampling import holdout
+from hedgerow_trainer.members import average
+from hedgerow_trainer.methods.committees import Committee, as_members
+from hedgerow_trainer.methods.method import reading_for
+from hedgerow_trainer.methods.options import ProperFraction, Weight
+from hedgerow_trainer.methods.terms import Terms, one_blas_thread
 
 _GATE_PENALTY = 1.0
 _LEAST_LIKELIHOOD = 0.01  # A row that every member gets wrong must not dominate the gate's loss.
 
 
-@options
 class Voting(Committee):
     """The mean of the members' probabilities or, with `voting="hard"`, of their labels.
 
@@ -34,7 +34,7 @@ class Voting(Committee):
     _: KW_ONLY
     voting: Literal["soft", "hard"] = "soft"
     weights: Literal["adaptive"] | Sequence[Weight] | None = None
-    validation_fraction: Part = HOLDOUT
+    validation_fraction: ProperFraction = HOLDOUT
 
     def check(self, data: Dataset, depth: int = 0) -> None:
         super().check(data, depth)
@@ -44,11 +44,10 @@ class Voting(Committee):
 
     def learn(self, job: Job) -> Fit:
         job = job.part(0, reads=reading_for(self.voting, job.data))
-        members, notes = seated(self.trained(job), job.reads)
+        members, notes = as_members(self.trained(job), job.reads)
         if not isinstance(self.weights, str):
-            weights = None if self.weights is None else np.array(self.weights, np.float64)
-            return Fit(average(members, job.data, weights), notes)
-        vote = average(members, job.data)
+            return Fit(average(members, job.data.classes, self.weights), notes)
+        vote = average(members, job.data.classes)
         gate = self._gate(job) if len(members) > 1 else None
         return Fit(replace(vote, weights=np.ones(len(members)), gate=gate), notes)
 
@@ -59,21 +58,23 @@ class Voting(Committee):
         truths, weights = data.y[held], job.weights[held]
         if data.classes:
             true = np.arange(len(held)), truths
-            outputs = np.column_stack([probabilities(each, SHARES)[true] for each in readings])
+            outputs = np.column_stack(
+                [probabilities_of(each, PROBABILITIES)[true] for each in readings]
+            )
         else:
             outputs = np.hstack(readings) - truths[:, None]
             outputs /= np.sqrt(np.mean(outputs**2)) or 1
 
         def loss(scores: Floats) -> tuple[float, Floats]:
             """The mixture's log loss or, where outputs are residuals, its squared error."""
-            shares = probabilities(scores, SOFTMAX)
-            mixed = (shares * outputs).sum(axis=1)
+            gated = probabilities_of(scores, SOFTMAX)
+            mixed = (gated * outputs).sum(axis=1)
             if data.classes:
                 likelihoods = mixed + _LEAST_LIKELIHOOD
                 losses, slopes = -np.log(likelihoods), -1 / likelihoods
             else:
                 losses, slopes = mixed**2 / 2, mixed
-            pulls = shares * (outputs - mixed[:, None])
+            pulls = gated * (outputs - mixed[:, None])
             return float(weights @ losses), (weights * slopes)[:, None] * pulls
 
         with one_blas_thread():

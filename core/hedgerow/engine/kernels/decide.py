@@ -25,43 +25,56 @@ def is_finite(values: Floats) -> bool:
 
 
 @kernel
-def decide(
+def classify(
     scores: Floats,
     softmax: bool,
     scale: float,
     positive: int,
     threshold: float,
-    shares: Floats,
+    probabilities: Floats,
     indices: Ints,
 ) -> None:
-    """Fill in probabilities and classes. `scale` is the temperature, or what the shares sum to."""
+    """Fill in probabilities and classes. `scale` is the temperature, or what the scores sum to."""
     rows, width = scores.shape
-    if width == 1:
+    for row in range(rows if width == 1 else 0):
+        score = scores[row, 0]
+        if softmax:
+            odds = exp(-abs(score) / scale)
+            less, more = odds / (1 + odds), 1 / (1 + odds)
+        else:
+            lead = min(abs(score), scale)
+            less, more = (scale - lead) / (2 * scale), (scale + lead) / (2 * scale)
+        likelier = np.uintp(score > 0)
+        probabilities[row, likelier], probabilities[row, likelier ^ np.uintp(1)] = more, less
+    decide(scores, probabilities, positive, threshold, indices)
+    for row in range(rows if width > 1 else 0):
+        top, total = scores[row, np.uintp(indices[row])], 0.0
+        for k in range(width):
+            weight = exp((scores[row, k] - top) / scale) if softmax else scores[row, k]
+            probabilities[row, k], total = weight, total + weight
+        for k in range(width):
+            probabilities[row, k] /= total
+
+
+@kernel
+def decide(
+    scores: Floats, probabilities: Floats, positive: int, threshold: float, indices: Ints
+) -> None:
+    """The rule that `Decision` describes. Probabilities matter only under a threshold."""
+    rows, width = scores.shape
+    if threshold >= 0:
         for row in range(rows):
-            score = scores[row, 0]
-            if softmax:
-                odds = exp(-abs(score) / scale)
-                less, more = odds / (1 + odds), 1 / (1 + odds)
-            else:
-                lead = min(abs(score), scale)
-                less, more = (scale - lead) / (2 * scale), (scale + lead) / (2 * scale)
-            winner = np.uintp(score > 0)
-            shares[row, winner], shares[row, winner ^ np.uintp(1)] = more, less
-            indices[row] = winner
-            if threshold >= 0:
-                indices[row] = positive if shares[row, positive] >= threshold else 1 - positive
-        return
-    for row in range(rows):
-        best, largest, total = 0, scores[row, 0], 0.0
-        for k in range(1, width):
-            best = k if scores[row, k] > largest else best
-            largest = max(largest, scores[row, k])
-        for k in range(width):
-            shares[row, k] = exp((scores[row, k] - largest) / scale) if softmax else scores[row, k]
-            total += shares[row, k]
-        for k in range(width):
-            shares[row, k] /= total
-        indices[row] = best
+            indices[row] = positive if probabilities[row, positive] >= threshold else 1 - positive
+    elif width == 1:
+        for row in range(rows):
+            indices[row] = scores[row, 0] > 0
+    else:
+        for row in range(rows):
+            best, largest = 0, scores[row, 0]
+            for k in range(1, width):
+                best = k if scores[row, k] > largest else best
+                largest = max(largest, scores[row, k])
+            indices[row] = best
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Building the crowns and nodes that `ranked` walks, once, when a model is loaded."""
+"""Building the top levels and nodes that `ranked` walks, once, when a model is loaded."""
 
 from collections.abc import Sequence
 
@@ -23,8 +23,8 @@ from hedgerow.model.tree import (
 
 _MOST_CHUNKS = 16  # columns for one category feature
 _SMALL_TREE = 160  # splits
-_BUSY = 1 / 48  # A move costs about what this share of the rows would pay for a step.
-_MOST_PLACES = 512
+_BUSY = 1 / 48  # A move costs about what this fraction of the rows would pay for a step.
+_MOST_POSITIONS = 512
 
 
 def lay_out(
@@ -59,11 +59,11 @@ def meanings(ranked: Ranked) -> Array:
 
 
 def _busyness(tree: Tree) -> Floats:
-    """The share of the rows that reach each split. In a small tree all count as busy."""
+    """The fraction of the rows that reach each split. In a small tree all count as busy."""
     with np.errstate(all="ignore"):
-        shares = tree.weights[tree.kinds != LEAF] / tree.weights[0]
-    busy: Floats = np.nan_to_num(shares)
-    return busy + (len(shares) <= _SMALL_TREE)
+        fractions = tree.weights[tree.kinds != LEAF] / tree.weights[0]
+    busy: Floats = np.nan_to_num(fractions)
+    return busy + (len(fractions) <= _SMALL_TREE)
 
 
 @kernel
@@ -80,18 +80,18 @@ def _emit(
     trees: Ints,
 ) -> None:
     """Depth first and the busier child first, so that a common path shares cache lines."""
-    stack = np.empty((MAX_DEPTH + 2, 3), np.int64)  # a step, its node, its place in the crown or -1
+    stack = np.empty((MAX_DEPTH + 2, 3), np.int64)  # a step, its node, its position on top or -1
     tests = np.empty((_MOST_CHUNKS, 2), np.int64)
     free, move, first_exit = outcomes, 0, 0
     for tree in range(len(splits.roots)):
         trees[tree, 0], trees[tree, 1], trees[tree, 2] = free, move, first_exit
         stack[0, 0], stack[0, 1], stack[0, 2] = splits.roots[tree], free, 0
-        free, height, places = free + 1, 1, 1
+        free, height, positions = free + 1, 1, 1
         while height:
             height -= 1
-            step, node, place = stack[height, 0], stack[height, 1], stack[height, 2]
-            if place >= 0:
-                exits[first_exit + place] = node if step >= 0 else ~step
+            step, node, position = stack[height, 0], stack[height, 1], stack[height, 2]
+            if position >= 0:
+                exits[first_exit + position] = node if step >= 0 else ~step
             if step < 0:
                 nodes[node, 0], nodes[node, 1] = TOP << 16, ~step
                 continue
@@ -101,25 +101,25 @@ def _emit(
 
             # A split of several tests is a chain: left to the next, right to a jump to the child.
             pair = free + 2 * (count - 1)
-            crowned = place >= 0 and busy[step] >= _BUSY * count and places < _MOST_PLACES
+            on_top = position >= 0 and busy[step] >= _BUSY * count and positions < _MOST_POSITIONS
             for test in range(count):
                 nodes[node, 0], nodes[node, 1] = tests[test, 1] << 16 | tests[test, 0], free
                 nodes[free + 1, 0], nodes[free + 1, 1] = TOP << 16, pair + 1
                 node, free = free, free + 2
-                if crowned:
+                if on_top:
                     moves[move, 0], moves[move, 1] = tests[test, 0], tests[test, 1]
-                    moves[move, 2], moves[move, 3] = place, places
+                    moves[move, 2], moves[move, 3] = position, positions
                     move += 1
-            trees[tree, 3] |= not crowned
+            trees[tree, 3] |= not on_top
 
             left, right = splits.children[step, 0], splits.children[step, 1]
             right_first = left < 0 or (right >= 0 and busy[right] > busy[left])
             for side in range(2):
                 at = height + (side == right_first)
                 stack[at, 0], stack[at, 1] = splits.children[step, side], pair + side
-                stack[at, 2] = (places if side else place) if crowned else -1
-            height, places = height + 2, places + crowned
-        first_exit += places
+                stack[at, 2] = (positions if side else position) if on_top else -1
+            height, positions = height + 2, positions + on_top
+        first_exit += positions
     trees[-1, 0], trees[-1, 1] = free, move
 
 

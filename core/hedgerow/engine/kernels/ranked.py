@@ -1,9 +1,9 @@
 """The fast walk of many trees, on keys. It has no branch that depends on a row.
 
-A tree's *crown* is its busiest splits, or all of a small tree. A tile of rows goes through every
-split of the crown at once, in vector registers: each row has a place, and a *move* sends those at
-one place whose key is above a limit to another. Each place is an exit into the rest of the tree.
-Where a crown is the whole tree no exit is looked up: exit i is reported as outcome `outcomes + i`.
+A tree's *top levels* are its busiest splits, or all of a small tree. A tile of rows goes through
+all of them at once, in vector registers: each row has a position, and a *move* sends those at one
+position whose key is above a limit to another. Each position is an exit into the rest of the tree.
+Where there is no rest, no exit is looked up: exit i is reported as outcome `outcomes + i`.
 
 The rest is 8-byte *nodes* with siblings adjacent, so a step is `child + (key > limit)`. Many rows
 (or for few rows, many trees) step together so that their loads overlap, and those that have
@@ -41,8 +41,8 @@ class Ranked(NamedTuple):
     columns: Ints
     nodes: Array  # uint16 x 4: column, limit, and two for the child
     moves: Array  # uint32 x 4: column, then as twins limit, from and to
-    exits: Array  # the node at each place
-    trees: Ints  # (root, first move, first exit, whether it has more than a crown), and an end
+    exits: Array  # the node at each position
+    trees: Ints  # (root, first move, first exit, whether it has more than top levels), and an end
     outcomes: int
     numeric: int  # the columns that come before those of categories
 
@@ -65,13 +65,13 @@ def walk_ranked(
     rows, last, tile_size = len(x), len(trees) - 2, len(columns) * LANES
     reached, children = np.empty((last + 1) * rows + 1, np.uint32), nodes.view(np.uint32)
     reached[-1] = 0  # for idle items, which have finished from the start
-    places = np.empty(LANES, np.uint16)
+    positions = np.empty(LANES, np.uint16)
     items = np.empty(_IN_FLIGHT + rows + 3, np.uint64)  # a slot of `reached`, a row of `keys`
     count = 0
     for tree in range(last + 1):
         if rows == 1:
             reached[tree], items[np.uintp(count)], count = trees[tree, 0], tree << 32, count + 1
-        elif rows < 8 + (trees[tree + 1, 1] - trees[tree, 1]) // 3:  # The crown would not pay.
+        elif rows < 8 + (trees[tree + 1, 1] - trees[tree, 1]) // 3:  # Moves would not pay.
             for row in range(rows):
                 reached[np.uintp(tree * rows + row)] = trees[tree, 0]
                 items[np.uintp(count + row)] = (tree * rows + row) << 32 | row
@@ -81,19 +81,23 @@ def walk_ranked(
             for first in range(0, rows, LANES):
                 tile, slot = first // LANES * tile_size, tree * rows + first
                 size = min(LANES, rows - first)
-                _cross_crown(keys, tile, moves, trees[tree, 1], trees[tree + 1, 1], numeric, places)
+                _cross_top_levels(
+                    keys, tile, moves, trees[tree, 1], trees[tree + 1, 1], numeric, positions
+                )
                 if deep:
                     ahead = trees[tree, 0] + _LINE * first  # Nodes come quicker in their order.
                     for node in range(ahead, min(ahead + _LINE * size, trees[tree + 1, 0]), _LINE):
                         prefetch(nodes, 4 * node)
                     for lane in range(size):
-                        reached[np.uintp(slot + lane)] = exits[np.uintp(first_exit + places[lane])]
+                        reached[np.uintp(slot + lane)] = exits[
+                            np.uintp(first_exit + positions[lane])
+                        ]
                     for lane in range(size):
                         items[np.uintp(count + lane)] = (slot + lane) << 32 | tile + lane
                     count += size
                 else:
                     for lane in range(size):
-                        reached[np.uintp(slot + lane)] = outcomes + first_exit + places[lane]
+                        reached[np.uintp(slot + lane)] = outcomes + first_exit + positions[lane]
         while count and (count >= _IN_FLIGHT or tree == last):
             if numeric == len(columns):
                 count = _advance(nodes, children, keys, reached, items, count, outcomes, _ALL)
@@ -103,18 +107,18 @@ def walk_ranked(
 
 
 @bare
-def _cross_crown(
+def _cross_top_levels(
     keys: Array, tile: int, moves: Array, start: int, stop: int, numeric: int, out: Array
 ) -> None:
-    places = _spread(np.uint32(0))
+    positions = _spread(np.uint32(0))
     for at in range(np.uintp(4 * start), np.uintp(4 * stop), np.uintp(4)):
         column, limit = moves[at], _spread(moves[at + np.uintp(1)])
         source, target = _spread(moves[at + np.uintp(2)]), _spread(moves[at + np.uintp(3)])
         key = _load(keys, tile + column * LANES)
         if column >= numeric:
             key = key | limit
-        places = where((places == source) & (limit < key), target, places)
-    _store(out, 0, places)
+        positions = where((positions == source) & (limit < key), target, positions)
+    _store(out, 0, positions)
 
 
 @bare

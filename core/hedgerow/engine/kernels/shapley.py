@@ -1,6 +1,6 @@
 """Path-dependent TreeSHAP, by quadrature.
 
-On the path to a leaf, let z be the share of training weight that a feature's splits let through,
+On the path to a leaf, let z be the fraction of training weight that a feature's splits let through,
 and o be 1 if the row passes them all, else 0. Shapley's weights are beta integrals, so feature i
 gets, of that leaf's value,
 
@@ -48,14 +48,14 @@ class Path(NamedTuple):
 @kernel
 def shapley(
     splits: Splits,
-    shares: Floats,
+    fractions: Floats,
     outcomes: Outcomes,
     depth: int,
     points: Floats,
     masses: Floats,
     x: Floats,
 ) -> Floats:
-    """Rows x features x scores. `shares` has each child's part of its parent's weight."""
+    """Rows x features x scores. `fractions` has each child's part of its parent's weight."""
     (rows, features), levels, count = x.shape, depth + 1, len(points)
     block, indices = min(rows, _BLOCK), np.zeros((3, levels), np.uintp)
     path = Path(
@@ -75,14 +75,14 @@ def shapley(
     out = np.zeros((rows, features, outcomes.vectors.shape[1]))
     for start in range(0, rows, _BLOCK):
         stop = start + _BLOCK
-        _descend(splits, shares, outcomes, points, masses, path, x[start:stop], out[start:stop])
+        _descend(splits, fractions, outcomes, points, masses, path, x[start:stop], out[start:stop])
     return out
 
 
 @helper
 def _descend(
     splits: Splits,
-    shares: Floats,
+    fractions: Floats,
     outcomes: Outcomes,
     points: Floats,
     masses: Floats,
@@ -104,7 +104,7 @@ def _descend(
                 stack[height, 1], height = 1, height + 1
                 for row in range(len(x)):
                     right[depth, row] = goes_right(splits, split, x, row)
-            _extend(path, depth, splits.features[split], shares[split, side], points, masses)
+            _extend(path, depth, splits.features[split], fractions[split, side], points, masses)
             _multiply(path, depth, right, side, len(x))
             step = splits.children[split, side]
             if step < 0:
@@ -125,11 +125,11 @@ def _retreat(path: Path, depth: np.uintp, target: np.uintp) -> None:
 
 @bare
 def _extend(
-    path: Path, depth: np.uintp, feature: int, share: float, points: Floats, masses: Floats
+    path: Path, depth: np.uintp, feature: int, fraction: float, points: Floats, masses: Floats
 ) -> None:
     last = path.latest[feature]
     path.features[depth], path.earlier[depth], path.latest[feature] = feature, last, depth
-    z = path.z[depth] = path.z[last] * share
+    z = path.z[depth] = path.z[last] * fraction
     count = len(points)
     for q in range(0, count, QUAD):
         t, before = load(points, q), load(path.inverses, last * count + q)
@@ -137,7 +137,7 @@ def _extend(
         inverse = 1 / (absent + t)
         store(path.inverses, depth * count + q, inverse)
         store(path.credits, depth * count + q, load(masses, q) * (1 - z) * inverse)
-        store(path.ratios, q, share)
+        store(path.ratios, q, fraction)
         store(path.ratios, count + q, absent * before)
         store(path.ratios, 2 * count + q, (absent + t) * before)
 
@@ -156,7 +156,7 @@ def _multiply(path: Path, depth: np.uintp, right: Array, side: np.uintp, rows: i
 
 @bare
 def _pay(path: Path, depth: np.uintp, outcomes: Outcomes, outcome: np.uintp, out: Floats) -> None:
-    """Share a leaf's value among the features on its path."""
+    """Fraction a leaf's value among the features on its path."""
     distinct, count = 0, path.ratios.shape[1]
     for level in range(np.uintp(1), depth + np.uintp(1)):
         path.live[np.uintp(distinct)] = level

@@ -23,6 +23,7 @@ from hedgerow.model.tree import (
     ZERO,
     ZERO_IS_MISSING,
     Tree,
+    list_owners,
 )
 
 _BLOCK = 256
@@ -54,9 +55,9 @@ def gather(trees: Sequence[Tree], outcomes: Sequence[Array]) -> Splits:
     )
     starts, coefficients = np.zeros(len(kinds) + 1, np.int64), np.zeros(len(listed))
     if len(listed):
-        starts[1:][kinds != THRESHOLD] = sizes
-        coefficients[np.repeat(kinds, starts[1:]) == HALF_SPACE] = weights
-        starts = starts.cumsum()
+        owners = list_owners(kinds, sizes)
+        starts[1:] = np.bincount(owners, minlength=len(kinds)).cumsum()
+        coefficients[kinds[owners] == HALF_SPACE] = weights
     children = np.delete(steps, roots).reshape(-1, 2)
     return Splits(
         steps[roots], children, kinds, features, thresholds, flags, starts, listed, coefficients

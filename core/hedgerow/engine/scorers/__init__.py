@@ -1,11 +1,11 @@
 """A scorer for each kind of learner. Scorers are derived from a model, and never stored."""
 
-from hedgerow.engine.scorers.base import Ask, Scorer
+from hedgerow.engine.scorers.base import Detail, Scorer
 from hedgerow.engine.scorers.ensembles import CascadeScorer, MedianScorer, StackScorer, VoteScorer
 from hedgerow.engine.scorers.weak import LinearScorer, TreeScorer
 from hedgerow.model import Cascade, Learner, Linear, Median, Schema, Stack, Tree, Vote
 
-__all__ = ["Ask", "LinearScorer", "Scorer", "TreeScorer", "scorer_for"]
+__all__ = ["Detail", "LinearScorer", "Scorer", "TreeScorer", "scorer_for"]
 
 
 def scorer_for(learner: Learner, schema: Schema) -> Scorer:

@@ -16,7 +16,7 @@ from hedgerow.prediction import Breakdown, Prediction, class_array
 _PLAIN = Decision()
 
 
-class Ask(NamedTuple):
+class Detail(NamedTuple):
     """What a breakdown should hold."""
 
     top: int | None = None
@@ -39,8 +39,8 @@ class Scorer(ABC):
         """Rows x scores."""
 
     @abstractmethod
-    def break_down(self, x: Floats, ask: Ask) -> tuple[Floats, Breakdown]:
-        """The very same scores, and each learner's share of them."""
+    def break_down(self, x: Floats, detail: Detail) -> tuple[Floats, Breakdown]:
+        """The very same scores, and each learner's contribution to them."""
 
     def read(self, x: Floats, reading: Reading) -> Floats:
         return links.read(self.scores(x), self.link, reading)
@@ -60,9 +60,9 @@ class Scorer(ABC):
         probabilities, indices = links.classify(scores, self.link, decision)
         return Prediction(classes.take(indices), scores, classes, probabilities, indices)
 
-    def explain(self, x: Floats, ask: Ask, rows: Array | None = None) -> Prediction:
+    def explain(self, x: Floats, detail: Detail, rows: Array | None = None) -> Prediction:
         """This learner's prediction as a member, for the given rows of its parent or else all."""
-        scores, breakdown = self.break_down(x, ask)
+        scores, breakdown = self.break_down(x, detail)
         prediction = self.answer(scores)
         prediction.breakdown = breakdown
         prediction.rows = np.arange(len(x)) if rows is None else rows
@@ -77,12 +77,17 @@ class Scorer(ABC):
         return classes
 
     def _finish(
-        self, x: Floats, scores: Floats, breakdown: Breakdown, parts: Sequence["Scorer"], ask: Ask
+        self,
+        x: Floats,
+        scores: Floats,
+        breakdown: Breakdown,
+        parts: Sequence["Scorer"],
+        detail: Detail,
     ) -> tuple[Floats, Breakdown]:
         """Cut a whole breakdown to its top, and add the rules of what remains."""
-        if ask.top is not None:
-            keep_top(breakdown, scores, ask.top)
-        if ask.rules:
+        if detail.top is not None:
+            keep_top(breakdown, scores, detail.top)
+        if detail.rules:
             shape = breakdown.votes.shape
             which = np.indices(shape)[1] if breakdown.indices is None else breakdown.indices
             if self.classes is not None:

@@ -8,7 +8,7 @@ from hedgerow.arrays import Array, Floats, Ints
 from hedgerow.engine.kernels.linear import add_terms
 from hedgerow.engine.kernels.walk import Splits, gather, walk
 from hedgerow.engine.rules import Rules
-from hedgerow.engine.scorers.base import Ask, Scorer
+from hedgerow.engine.scorers.base import Detail, Scorer
 from hedgerow.model import Linear, Schema, Tree, term_offsets
 from hedgerow.prediction import Breakdown
 
@@ -42,17 +42,17 @@ class TreeScorer(Scorer):
         scores, which = self._outcomes
         return scores.take(which.take(self.leaves(x)), axis=0)
 
-    def break_down(self, x: Floats, ask: Ask) -> tuple[Floats, Breakdown]:
+    def break_down(self, x: Floats, detail: Detail) -> tuple[Floats, Breakdown]:
         scores = self.scores(x)
         votes, contributions = self.votes(scores)[:, None], scores[:, None].copy()
         breakdown = Breakdown(("tree",), votes, None, contributions, np.zeros(self.width))
-        return self._finish(x, scores, breakdown, [self], ask)
+        return self._finish(x, scores, breakdown, [self], detail)
 
     def rules(self, x: Floats) -> list[str]:
-        return self._rules.describe(x, self.leaves(x))
+        return self.in_words.describe(x, self.leaves(x))
 
     @cached_property
-    def _rules(self) -> Rules:
+    def in_words(self) -> Rules:
         return Rules(self.tree, self.splits, self.schema.features)
 
 
@@ -81,8 +81,8 @@ class LinearScorer(Scorer):
         scores += self.linear.intercept
         return scores
 
-    def break_down(self, x: Floats, ask: Ask) -> tuple[Floats, Breakdown]:
+    def break_down(self, x: Floats, detail: Detail) -> tuple[Floats, Breakdown]:
         contributions, bias = self.parts(x, self._together, 1), self.linear.intercept.copy()
         scores = contributions[:, 0] + bias
         breakdown = Breakdown(("linear",), self.votes(scores)[:, None], None, contributions, bias)
-        return self._finish(x, scores, breakdown, [], ask)
+        return self._finish(x, scores, breakdown, [], detail)

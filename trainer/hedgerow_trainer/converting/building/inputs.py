@@ -10,7 +10,7 @@ import numpy as np
 
 from hedgerow.arrays import Floats
 from hedgerow.errors import InputError
-from hedgerow.rows.columns import is_missing
+from hedgerow.values.text import is_missing
 
 
 def refusal(what: str, advice: str = "") -> InputError:
@@ -63,11 +63,14 @@ class Input:
 
     def table(self, vocabulary: tuple[str, ...]) -> Floats:
         """The value for a missing category, for an unseen one, and for each known one."""
-        table, places = np.full(2 + len(vocabulary), self.other, np.float64), _places(vocabulary)
+        table, positions = (
+            np.full(2 + len(vocabulary), self.other, np.float64),
+            _positions(vocabulary),
+        )
         table[0] = self.missing
         for word, code in (self.codes or {}).items():
-            if word in places:
-                table[places[word]] = code
+            if word in positions:
+                table[positions[word]] = code
         return table
 
     def line(self) -> tuple[float, float]:
@@ -80,5 +83,5 @@ class Input:
 
 
 @lru_cache(maxsize=1)  # The inputs of one one-hot column come in a run.
-def _places(vocabulary: tuple[str, ...]) -> dict[str, int]:
-    return {word: place for place, word in enumerate(vocabulary, 2)}
+def _positions(vocabulary: tuple[str, ...]) -> dict[str, int]:
+    return {word: position for position, word in enumerate(vocabulary, 2)}

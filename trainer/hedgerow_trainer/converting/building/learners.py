@@ -1,20 +1,14 @@
 """Linear learners and votes, from the numbers that other libraries keep."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from hedgerow.arrays import Array, Floats
 from hedgerow.model import (
-    IDENTITY,
-    SHARES,
     Feature,
-    Learner,
     Linear,
     Link,
-    Member,
-    Reading,
-    Tree,
     Vote,
     term_offsets,
 )
@@ -22,23 +16,9 @@ from hedgerow.rows import Encoder, Table
 from hedgerow_trainer.converting.building.inputs import Input, refusal
 from hedgerow_trainer.converting.building.scope import Scope
 from hedgerow_trainer.converting.building.trees import Nodes, TreeBuilder
+from hedgerow_trainer.members import numbered
 
 _IMPOSSIBLE = -1e30  # the score of a class that a member never saw
-
-
-def numbered(learners: Iterable[Learner], reads: Reading) -> tuple[Member, ...]:
-    return tuple(
-        Member(f"{'tree' if isinstance(learner, Tree) else 'learner'} {at}", learner, reads)
-        for at, learner in enumerate(learners, 1)
-    )
-
-
-def average(
-    members: Sequence[Member], scope: Scope, weights: Sequence[float] | None = None
-) -> Vote:
-    shares = np.ones(len(members)) if weights is None else np.array(weights, np.float64)
-    bias = np.zeros(scope.classes if scope.classes > 2 else 1)
-    return Vote(tuple(members), shares / shares.sum(), bias, SHARES if scope.classes else IDENTITY)
 
 
 def boosted(

@@ -10,15 +10,15 @@ import numpy as np
 from hedgerow.arrays import Floats
 from hedgerow.errors import quoted
 from hedgerow.model import Feature, Reading
-from hedgerow.rows import Table, spell
-from hedgerow.rows.columns import is_missing
+from hedgerow.rows import Table
+from hedgerow.values.text import as_text, is_missing
 from hedgerow_trainer.converting.building.inputs import Input, refusal
 
 BLANK = ""  # the word for a missing value
 
 
 def word_for(value: Any) -> str:
-    return BLANK if is_missing(value) else spell(value)
+    return BLANK if is_missing(value) else as_text(value)
 
 
 @dataclass
@@ -35,6 +35,7 @@ class Columns:
     categories: dict[int, dict[str, Any]] = field(default_factory=dict)  # the source's, by word
     typed: set[int] = field(default_factory=set)  # those that it wants as pandas categories
     closed: set[int] = field(default_factory=set)  # those in which it knows no unseen category
+    missing: dict[int, tuple[str, ...]] = field(default_factory=dict)  # the source's marker
     layouts: list[dict[int, Feature]] = field(default_factory=list)  # each that a learner has read
 
     def layout(self) -> dict[int, Feature]:
@@ -46,10 +47,9 @@ class Columns:
         return layout
 
     def _feature(self, column: int) -> Feature:
-        if column not in self.categories:
-            return Feature(self.names[column])
-        words = tuple(word for word in self.categories[column] if word != BLANK)
-        return Feature(self.names[column], "category", words)
+        name, missing = self.names[column], self.missing.get(column, ())
+        words = tuple(word for word in self.categories.get(column, ()) if word != BLANK)
+        return Feature(name, "category" if column in self.categories else "number", words, missing)
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ class Scope:
     classes: int  # of the whole model; 0 in regression
     known: Sequence[int]  # where this estimator's classes stand among those
     reads: Reading  # what its parent reads of it
+    member: bool = False  # whether it is one of an ensemble
     sparse: bool = False  # whether its inputs come as a sparse matrix
     readings: int = 0  # in a stack's combiner: how many features come ahead of the raw ones
     raw: bool = True  # whether any raw ones follow
@@ -102,6 +103,18 @@ class Scope:
         self.columns.typed.update([of.column] * typed)
         return words
 
+    def mark_missing(self, marker: object) -> None:
+        """Note that this estimator takes a number as missing. The schema then does so for it."""
+        if self.member or any(
+            each.scalings or each.codes is not None or not is_missing(each.missing)
+            for each in self.inputs
+        ):
+            raise refusal(
+                f"XGBoost with missing={marker}, after other steps or inside an ensemble,",
+                "set it to NaN, and send missing values",
+            )
+        self.columns.missing |= {each.column: (as_text(marker),) for each in self.inputs}
+
     def numbering(self, of: Input, categories: Sequence[Any]) -> Input:
         """An input that comes as pandas categories, and is read as their positions."""
         words = self.declare(of, categories, typed=True)
@@ -116,7 +129,7 @@ class Scope:
         return replace(coded, missing=of.missing)
 
     def placed(self, values: Floats, absent: float = 0.0) -> Floats:
-        """Rows of the estimator's shares or scores as the model's, which may have more classes."""
+        """An estimator's probabilities or scores as the model's, which may have more classes."""
         if not self.classes:
             return values
         if values.shape[1] < len(self.known):  # The one score of two classes is the second's.

@@ -145,7 +145,7 @@ class TreeBuilder:
     def _leaves(self, values: Floats, link: Link) -> tuple[Array, Floats]:
         """A leaf that is sure of its class names it, and needs no row of values."""
         leaves, kept = np.zeros(len(values), np.int32), np.ones(len(values), bool)
-        if link.kind == "shares":
+        if link.kind == "probabilities":
             kept = abs(values).max(axis=1) != 1
             classes = values.argmax(axis=1) if values.shape[1] > 1 else values[:, 0] > 0
             leaves[:] = ~classes.astype(np.int32)

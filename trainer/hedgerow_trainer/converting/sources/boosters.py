@@ -10,14 +10,16 @@ from hedgerow.rows import Rows
 
 
 class Booster:
-    """A native model with the face of a scikit-learn estimator. Its classes are 0, 1, ..."""
+    """A native model with the face of a scikit-learn estimator."""
 
-    def __init__(self, booster: Any, width: int, names: Sequence[str] | None, classes: int) -> None:
+    def __init__(
+        self, booster: Any, width: int, names: Sequence[str] | None, classes: Sequence[Any]
+    ) -> None:
         self.booster, self.n_features_in_ = booster, width
         if names:
             self.feature_names_in_ = names
         if classes:
-            self.classes_, self.predict_proba = np.arange(classes), self._probabilities
+            self.classes_, self.predict_proba = np.array(classes), self._probabilities
 
     def outputs(self, rows: Rows) -> Array:
         """The number, the probability of class 1, or that of each class."""
@@ -25,7 +27,7 @@ class Booster:
 
     def predict(self, rows: Rows) -> Array:
         if hasattr(self, "classes_"):
-            return np.asarray(self._probabilities(rows).argmax(axis=1))
+            return np.take(self.classes_, np.argmax(self._probabilities(rows), axis=1))
         return self.outputs(rows)
 
     def _probabilities(self, rows: Rows) -> Array:

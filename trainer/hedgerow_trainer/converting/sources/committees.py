@@ -11,11 +11,10 @@ from hedgerow_trainer.converting.building import (
     Input,
     Scaling,
     Scope,
-    average,
-    numbered,
     refusal,
 )
 from hedgerow_trainer.converting.sources.dispatch import learner_of
+from hedgerow_trainer.members import average, numbered
 
 _READINGS: dict[str, Reading] = {
     "predict": "label",
@@ -28,10 +27,12 @@ _READINGS: dict[str, Reading] = {
 def _adaboost(model: Any, scope: Scope) -> Learner:
     """Its scores are `decision_function`: a vote for one class counts against the others."""
     _require_every_class(model, scope)
+    if getattr(model, "algorithm", None) == "SAMME.R":
+        raise refusal("AdaBoost's SAMME.R, from a scikit-learn before 1.6,", "fit it with SAMME")
     members, count = _voters(model, scope), scope.classes
-    says = model.estimator_weights_[: len(members)] / model.estimator_weights_.sum()
+    alphas = model.estimator_weights_[: len(members)] / model.estimator_weights_.sum()
     bias = np.full(count, -1 / (count - 1)) if count > 2 else np.zeros(1)
-    return Vote(members, says * count / (count - 1), bias, Link("softmax", count - 1.0))
+    return Vote(members, alphas * count / (count - 1), bias, Link("softmax", count - 1.0))
 
 
 @learner_of.register(ensemble.AdaBoostRegressor)
@@ -46,16 +47,18 @@ def _bagging(model: Any, scope: Scope) -> Learner:
     learners = []
     for estimator, subset in zip(model.estimators_, model.estimators_features_, strict=True):
         known = [scope.known[int(at)] for at in getattr(estimator, "classes_", ())]
-        own = replace(scope, inputs=[scope.inputs[at] for at in subset], known=known, reads=reads)
+        own = replace(
+            scope, inputs=[scope.inputs[at] for at in subset], known=known, reads=reads, member=True
+        )
         learners.append(learner_of(estimator, own))
-    return average(numbered(learners, reads), scope)
+    return average(numbered(learners, reads), scope.classes)
 
 
 @learner_of.register(ensemble.VotingClassifier | ensemble.VotingRegressor)
 def _voting(model: Any, scope: Scope) -> Learner:
     reads: Reading = "probabilities" if getattr(model, "voting", "") == "soft" else "label"
     members = [_member(name, each, reads, scope) for name, each in _named(model)]
-    return average(members, scope, model._weights_not_none)
+    return average(members, scope.classes, model._weights_not_none)
 
 
 @learner_of.register(ensemble.StackingClassifier | ensemble.StackingRegressor)
@@ -80,7 +83,11 @@ def _stacking(model: Any, scope: Scope) -> Learner:
     else:
         inputs = [replace(each, column=each.column + scope.readings) for each in inputs]
         final = replace(scope, inputs=inputs, readings=len(inputs), raw=False, sparse=False)
-    return Stack(members, learner_of(model.final_estimator_, final), bool(model.passthrough))
+    return Stack(
+        members,
+        learner_of(model.final_estimator_, replace(final, member=True)),
+        bool(model.passthrough),
+    )
 
 
 def _named(model: Any) -> list[tuple[str, Any]]:
@@ -89,11 +96,11 @@ def _named(model: Any) -> list[tuple[str, Any]]:
 
 
 def _member(name: str, estimator: Any, reads: Reading, scope: Scope) -> Member:
-    return Member(name, learner_of(estimator, replace(scope, reads=reads)), reads)
+    return Member(name, learner_of(estimator, replace(scope, reads=reads, member=True)), reads)
 
 
 def _voters(model: Any, scope: Scope) -> tuple[Member, ...]:
-    own = replace(scope, reads="label")
+    own = replace(scope, reads="label", member=True)
     return numbered((learner_of(each, own) for each in model.estimators_), "label")
 
 

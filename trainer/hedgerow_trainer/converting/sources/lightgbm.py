@@ -31,7 +31,7 @@ class LightGBMBooster(Booster):
         classes = max(2, int(header["num_class"])) if _link(header).kind == "softmax" else 0
         names = booster.feature_name()
         unnamed = names == [f"Column_{at}" for at in range(len(names))]
-        super().__init__(booster, len(names), None if unnamed else names, classes)
+        super().__init__(booster, len(names), None if unnamed else names, range(classes))
 
     def outputs(self, rows: Rows) -> Array:
         return np.asarray(self.booster.predict(rows))

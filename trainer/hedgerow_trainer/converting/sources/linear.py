@@ -36,6 +36,11 @@ def _generalised(model: Any, scope: Scope) -> Learner:
 
 def _is_softmax(model: Any) -> bool:
     logistic = getattr(model, "loss", None) == "log_loss" and len(model.classes_) == 2
+    apart = (
+        getattr(model, "solver", "") == "liblinear" or getattr(model, "multi_class", "") == "ovr"
+    )
+    if apart and len(model.classes_) > 2:  # Each class was fitted against the rest.
+        return False
     return logistic or isinstance(model, LogisticRegression | LinearDiscriminantAnalysis)
 
 

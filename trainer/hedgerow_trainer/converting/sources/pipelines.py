@@ -16,7 +16,7 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline
 
 from hedgerow.model import Learner
-from hedgerow.rows.columns import is_missing
+from hedgerow.values.text import is_missing
 from hedgerow_trainer.converting.building import Input, Scaling, Scope, refusal
 from hedgerow_trainer.converting.building.scope import encoded
 from hedgerow_trainer.converting.sources.dispatch import learner_of
@@ -87,9 +87,9 @@ def _imputed(imputer: Any, scope: Scope) -> Scope:
 
 @transformed.register(preprocessing.StandardScaler)
 def _standardised(scaler: Any, scope: Scope) -> Scope:
-    terms = scaler.mean_ if scaler.with_mean else None, scaler.scale_
+    terms = [scaler.mean_ if scaler.with_mean else None, scaler.scale_]
     if not scope.sparse and not sklearn.__version__.startswith(("1.6.", "1.7.")):  # They cast none.
-        terms = tuple(each if each is None else scope.columns.precision(each) for each in terms)
+        terms = [each if each is None else scope.columns.precision(each) for each in terms]
     return _centred(scope, *terms)
 
 

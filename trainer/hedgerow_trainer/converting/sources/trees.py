@@ -8,20 +8,19 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from hedgerow.arrays import Array, Floats
-from hedgerow.model import IDENTITY, SHARES, SOFTMAX, Learner, Link, Tree
+from hedgerow.model import IDENTITY, PROBABILITIES, SOFTMAX, Learner, Link, Tree
 from hedgerow_trainer.converting.building import (
     Nodes,
     Scope,
     TreeBuilder,
-    average,
     boosted,
-    numbered,
     refusal,
     set_bits,
     through_float32,
 )
 from hedgerow_trainer.converting.sources.dispatch import learner_of
 from hedgerow_trainer.converting.sources.pipelines import transformed
+from hedgerow_trainer.members import average, numbered
 
 _LINKS = {
     "IdentityLink": IDENTITY,
@@ -42,7 +41,7 @@ def _lone_tree(estimator: Any, scope: Scope) -> Learner:
 def _forest(forest: Any, scope: Scope) -> Learner:
     build = TreeBuilder(scope)
     trees = (_tree(each, scope, build) for each in forest.estimators_)
-    return average(numbered(trees, "probabilities" if scope.classes else "label"), scope)
+    return average(numbered(trees, "probabilities" if scope.classes else "label"), scope.classes)
 
 
 @learner_of.register(ensemble.GradientBoostingClassifier | ensemble.GradientBoostingRegressor)
@@ -80,7 +79,7 @@ def _tree(estimator: Any, scope: Scope, build: TreeBuilder) -> Tree:
     if estimator.n_outputs_ > 1:
         raise refusal("a model with several targets")
     nodes = _nodes(estimator.tree_, scope.placed(estimator.tree_.value[:, 0]))
-    return build(nodes, SHARES if scope.classes else IDENTITY)
+    return build(nodes, PROBABILITIES if scope.classes else IDENTITY)
 
 
 def _nodes(tree: Any, values: Floats) -> Nodes:

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -11,7 +12,7 @@ from scipy.special import logit, softmax
 from hedgerow.arrays import Array
 from hedgerow.model import IDENTITY, SOFTMAX, Learner, Link
 from hedgerow.rows import Rows
-from hedgerow.rows.columns import is_missing
+from hedgerow.values.text import is_missing
 from hedgerow_trainer.converting.building import (
     Input,
     Nodes,
@@ -27,24 +28,39 @@ _LINKS = {
     **{f"reg:{name}": IDENTITY for name in _NUMBERS},
     **dict.fromkeys(("rank:pairwise", "rank:ndcg", "rank:map"), IDENTITY),
     **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie"), Link("exp")),
+    "reg:logistic": Link("logistic"),
     **dict.fromkeys(("binary:logistic", "multi:softprob", "multi:softmax"), SOFTMAX),
 }
 
 
 class XGBoostBooster(Booster):
-    def __init__(self, booster: Any, stops_at_best: bool = False) -> None:
-        self.best_iteration = getattr(booster, "best_iteration", None) if stops_at_best else None
+    """One that an estimator saved answers as that did, by the notes that it left."""
+
+    def __init__(self, booster: Any) -> None:
+        notes = json.loads(booster.attr("scikit_learn") or "{}")
+        self.best_iteration = getattr(booster, "best_iteration", None) if notes else None
+        self.missing = np.nan if notes.get("missing") is None else notes["missing"]
         learner = json.loads(booster.save_config())["learner"]
+        if notes and (limit := booster.attr("best_ntree_limit")):
+            # An early file does not say how many trees a round has, so each is now a round.
+            trees = learner["gradient_booster"].get("gbtree", learner["gradient_booster"])
+            parallel = int(trees.get("gbtree_model_param", {}).get("num_parallel_tree", 1))
+            self.best_iteration = min(int(limit) // parallel, booster.num_boosted_rounds()) - 1
         self._objective = learner["objective"]["name"]
-        classes = int(learner["learner_model_param"]["num_class"])
-        classes = 2 if self._objective == "binary:logistic" else classes
+        count = int(learner["learner_model_param"]["num_class"])
+        regressor = "regressor" in (
+            notes.get("_estimator_type"),
+            notes.get("type", "")[-9:].lower(),
+        )
+        count = 2 if self._objective == "binary:logistic" and not regressor else count
+        classes = notes.get("classes_") or range(count)
         super().__init__(booster, booster.num_features(), booster.feature_names, classes)
 
     def outputs(self, rows: Rows) -> Array:
         rounds = 0, 0 if self.best_iteration is None else self.best_iteration + 1
-        if self._objective == "multi:softmax":
-            return np.asarray(softmax(self.booster.inplace_predict(rows, rounds, "margin"), axis=1))
-        return np.asarray(self.booster.inplace_predict(rows, rounds))
+        predict = partial(self.booster.inplace_predict, rows, rounds, missing=self.missing)
+        margins = self._objective == "multi:softmax"
+        return np.asarray(softmax(predict("margin"), axis=1) if margins else predict())
 
 
 def learner_of(model: Any, scope: Scope) -> Learner:
@@ -54,7 +70,9 @@ def learner_of(model: Any, scope: Scope) -> Learner:
     objective, outer = learner["objective"]["name"], learner["gradient_booster"]
     forest = outer.get("gbtree", outer)["model"]
     missing = getattr(model, "missing", None)
-    _require_supported(learner, forest, missing)
+    _require_supported(learner, forest)
+    if not is_missing(missing) and missing != 0:
+        scope.mark_missing(missing)
     count = len(forest["trees"])
     if (best := getattr(model, "best_iteration", None)) is not None:
         count = forest["iteration_indptr"][best + 1]
@@ -62,16 +80,18 @@ def learner_of(model: Any, scope: Scope) -> Learner:
     nodes = [_nodes(tree, zero) for tree in forest["trees"][:count]]
     dropout = outer.get("weight_drop") or forest.get("weight_drop")  # It moved in version 3.4.
     weights = np.array(dropout or [1] * count, np.float32).tolist()
-    link = _LINKS[objective]
+    link = _LINKS[
+        "reg:logistic" if objective == "binary:logistic" and not scope.classes else objective
+    ]
     bias = np.array(json.loads(learner["learner_model_param"]["base_score"]), np.float32, ndmin=1)
-    if objective == "binary:logistic" or link.kind == "exp":  # It is kept as an answer.
+    if objective.endswith(":logistic") or link.kind == "exp":  # It is kept as an answer.
         bias = (np.log if link.kind == "exp" else logit)(bias.astype(np.float64))
     bias = np.broadcast_to(bias, max(1, int(learner["learner_model_param"]["num_class"])))
     scope = scope.taking(_inputs(learner["feature_types"], forest, nodes, scope))
     return boosted(zip(nodes, forest["tree_info"], weights, strict=False), bias, link, scope)
 
 
-def _require_supported(learner: dict[str, Any], forest: dict[str, Any], missing: Any) -> None:
+def _require_supported(learner: dict[str, Any], forest: dict[str, Any]) -> None:
     if (objective := learner["objective"]["name"]) not in _LINKS:
         raise refusal(f"XGBoost's objective {objective}")
     if "trees" not in forest:
@@ -80,8 +100,6 @@ def _require_supported(learner: dict[str, Any], forest: dict[str, Any], missing:
         raise refusal("a model with several targets")
     if any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in forest["trees"]):
         raise refusal("XGBoost's multi_output_tree")
-    if not is_missing(missing) and missing != 0:
-        raise refusal(f"XGBoost with missing={missing}", "set it to NaN, and send missing values")
 
 
 def _nodes(tree: dict[str, Any], zero_is_missing: bool) -> Nodes:

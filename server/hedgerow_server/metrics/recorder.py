@@ -1,0 +1,113 @@
+"""One worker's counts.
+
+A call only appends a note, which takes a fraction of a microsecond. Notes are folded into the
+counts many at a time, with NumPy, when enough have gathered or when someone asks for a snapshot.
+No label is ever made of what a caller sent: names come from the model that answered.
+"""
+
+from collections import defaultdict, deque
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+
+from hedgerow.arrays import Array
+from hedgerow.engine.predictor import Predictor
+from hedgerow.prediction import Unseen
+from hedgerow_server.metrics import families
+from hedgerow_server.metrics.families import Family, Snapshot, add
+
+_MANY_NOTES = 256
+_MANY_CELLS = 2048  # A note that holds more than this is folded at once, to free them.
+
+_LIMITS = (
+    *("max-request-bytes", "max-rows", "max-answer-bytes", "max-calls", "max-streams"),
+    *("max-attribution-calls", "max-attribution-steps"),
+)
+
+
+class Scored(NamedTuple):
+    seconds: float
+    matrix: Array
+    label_indices: Array | None
+    warnings: tuple[Unseen, ...]
+
+
+_Key = tuple[str, Predictor | None, str]  # the API, the model if one was found, and the status
+_Note = tuple[_Key, float | None, int, Scored | None]
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self._notes: deque[_Note] = deque()
+        self._lock = Lock()
+        # A counter that appears with its first event hides that event from rate().
+        self._counts: Snapshot = {(families.REFUSALS, (limit,)): [0] for limit in _LIMITS}
+
+    def note(self, key: _Key, seconds: float | None, rows: int, scored: Scored | None) -> None:
+        """Record one prediction call. One that was turned away at the door has no `seconds`."""
+        self._notes.append((key, seconds, rows, scored))
+        if len(self._notes) >= _MANY_NOTES or (scored and scored.matrix.size > _MANY_CELLS):
+            self.fold()
+
+    def count_refusal(self, limit: str) -> None:
+        self._count(families.REFUSALS, limit, 1)
+
+    def count_load_failure(self, model: str) -> None:
+        self._count(families.LOAD_FAILURES, model, 1)
+
+    def introduce(self, model: str) -> None:
+        self._count(families.LOAD_FAILURES, model, 0)
+
+    def snapshot(self) -> Snapshot:
+        self.fold()
+        with self._lock:
+            return dict(self._counts)
+
+    def fold(self) -> None:
+        with self._lock:
+            groups = defaultdict(list)
+            for _ in range(len(self._notes)):
+                note = self._notes.popleft()
+                groups[note[0]].append(note)
+            for key, notes in groups.items():
+                self._fold_calls(key, notes)
+
+    def _count(self, family: Family, label: str, amount: int) -> None:
+        with self._lock:
+            add(self._counts, family, (label,), amount)
+
+    def _fold_calls(self, key: _Key, notes: list[_Note]) -> None:
+        api, predictor, status = key
+        model, version = (predictor.name, str(predictor.version)) if predictor else ("", "")
+        _, durations, rows, scored = zip(*notes, strict=True)
+        add(self._counts, families.REQUESTS, (api, model, version, status), len(notes))
+        add(self._counts, families.ROWS, (api, model, version, status), sum(rows))
+        self._observe(families.DURATION, (api, model), [d for d in durations if d is not None])
+        if predictor and status == "OK":
+            self._observe(families.BATCH, (api, model), list(rows))
+            self._observe(families.SCORING, (api, model), [each.seconds for each in scored])
+            self._fold_rows(predictor, list(scored))
+
+    def _fold_rows(self, predictor: Predictor, scored: list[Scored]) -> None:
+        model, schema = predictor.name, predictor.model.schema
+        _, matrices, label_indices, warnings = zip(*scored, strict=True)
+        gaps = np.isnan(np.concatenate(matrices) if len(matrices) > 1 else matrices[0])
+        if gaps.any():
+            counts = gaps.sum(axis=0)
+            for at in np.flatnonzero(counts).tolist():
+                feature = schema.features[at].name
+                add(self._counts, families.MISSING, (model, feature), int(counts[at]))
+        if classes := schema.target.classes:
+            for at, count in enumerate(np.bincount(np.concatenate(label_indices)).tolist()):
+                if count:
+                    add(self._counts, families.CLASSES, (model, str(classes[at])), count)
+        for unseen in filter(None, warnings):
+            for feature, rows in unseen:
+                add(self._counts, families.UNSEEN, (model, feature), len(rows))
+
+    def _observe(self, family: Family, labels: tuple[str, ...], values: list[float]) -> None:
+        if values:
+            buckets = np.searchsorted(family.bounds, values)
+            counts = np.bincount(buckets, minlength=len(family.bounds) + 1)
+            add(self._counts, family, labels, *counts.tolist(), sum(values))

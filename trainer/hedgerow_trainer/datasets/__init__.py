@@ -1,0 +1,1 @@
+"""Labelled rows, the schema that they imply, and their encoded form."""

@@ -1,1 +1,0 @@
-"""What every method stands on: the encoded table, jobs, options, sampling and workers."""
