@@ -17,8 +17,9 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
-test-slow: $(READY)
-	$(BIN)/pytest -m slow --numprocesses 2 --dist worksteal
+test-slow: $(READY) .tools/python$(NEWEST)/bin/python
+	HEDGEROW_NEWEST_PYTHON=$(CURDIR)/.tools/python$(NEWEST)/bin/python \
+		$(BIN)/pytest -m slow --numprocesses 2 --dist loadscope
 
 # The kernels, compiled for a processor with no vector extensions.
 test-generic: $(READY)
@@ -26,7 +27,8 @@ test-generic: $(READY)
 
 # The kernels, with every index checked. Numba's cache does not tell such code from the usual.
 test-bounds: $(READY)
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.tools/bounds $(BIN)/pytest $(KERNEL_TESTS) --numprocesses 2
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.tools/bounds \
+		$(BIN)/pytest $(KERNEL_TESTS) --numprocesses 2
 
 # The quick tests with no pins: on the newest of everything, and on the lowest that is declared.
 test-newest: .tools/python$(NEWEST)/bin/python | $(BIN)/uv

@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from benchmarks.harness import US, Figure, Result, race
-from hedgerow_trainer.tables import Roles, read_training
+from hedgerow_trainer.tables.training import Roles, read_training
 
 HEDGEROW = (sys.executable, "-m", "hedgerow_cli")
 PEER = "pandas and scikit-learn"

@@ -9,7 +9,7 @@ from hedgerow.rows.encoder import encode_column
 from hedgerow.values.times import time_text
 from hedgerow_cli.summary import listed
 from hedgerow_cli.terminal import counted, grid, plain
-from hedgerow_trainer.tables import TrainingTable
+from hedgerow_trainer.tables.training import TrainingTable
 
 _SHOWN = 200  # columns
 _FORMATS = {"comma": "decimal comma", "dmy": "day first", "mdy": "month first", "ymd": "year first"}

@@ -12,7 +12,7 @@ from cyclopts import Group, Parameter
 import hedgerow
 from hedgerow.model import Schema
 from hedgerow.prediction import Prediction
-from hedgerow_trainer.tables import AS_FOUND, ReadOptions
+from hedgerow_trainer.tables.options import AS_FOUND, ReadOptions
 
 __all__ = ["AS_FOUND", "Data", "ModelVersion", "Opened", "Server", "TableOptions", "open_model"]
 

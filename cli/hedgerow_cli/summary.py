@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 from rich.console import Group, RenderableType
 
 from hedgerow.errors import quoted
@@ -13,7 +12,6 @@ from hedgerow.rows import Column, Encoder, Rows, Texts, as_table
 from hedgerow.rows.tables import find_columns
 from hedgerow_cli.terminal import counted, grid, plain
 
-_REPEATED = "repeated", "of the validation table that the training table has too"
 _LISTED = 40  # characters of a list of values
 _WIDEST_CONFUSION = 10  # classes
 _NAMED_MEMBERS = 8  # An ensemble of more is summed up.
@@ -28,6 +26,11 @@ _METRICS = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R2",
+}
+_LEFT_OUT = {
+    "unlabelled": "with no target",
+    "weightless": "of weight zero",
+    "repeated": "of the validation table that the training table has too",
 }
 SOURCES = {
     "out-of-bag": "(out-of-bag: each judged by the learners that never saw it)",
@@ -79,16 +82,14 @@ def quality(metrics: Mapping[str, Any]) -> RenderableType:
     return Group(grid(rows, right=1), "", grid(confusion, headers, right=len(classes)))
 
 
+def left_out(model: Model) -> list[str]:
+    counts = model.record.get("dropped", {}).items()
+    return [f"{counted(count, 'row')} {_LEFT_OUT[why]}" for why, count in counts if count]
+
+
 def training_notes(model: Model, target: Column, task: str | None) -> Iterator[str]:
     """What training decided that the user did not ask for."""
-    dropped = model.record.get("dropped", {})
-    for key, reason in (
-        ("unlabelled", "with no target"),
-        ("weightless", "of weight zero"),
-        _REPEATED,
-    ):
-        if dropped.get(key):
-            yield f"Left out {counted(dropped[key], 'row')} {reason}."
+    yield from (f"Left out {rows}." for rows in left_out(model))
     if task is None and not isinstance(target, Texts):
         name, classes = quoted(model.schema.target.name), model.schema.target.classes
         chosen = f"{len(classes)} classes" if classes else "a quantity"
@@ -132,9 +133,15 @@ def _structure(model: Model) -> Iterator[RenderableType]:
     yield grid(outline(model.record.get("method", "model"), model.root, ""))
     if stopped := model.record.get("stopped"):
         yield plain(f"  Stopped: {stopped}")
-    if (threshold := model.decision.threshold) is not None:
-        positive = model.schema.target.classes[model.decision.positive]
-        yield plain(f"  Answers {positive} from a probability of {threshold:.4g} up")
+    if rule := decision(model):
+        yield plain(f"  Answers {rule} up")
+
+
+def decision(model: Model) -> str:
+    if (threshold := model.decision.threshold) is None:
+        return ""
+    positive = model.schema.target.classes[model.decision.positive]
+    return f"{positive} from a probability of {threshold:.4g}"
 
 
 def outline(name: str, learner: Learner, indent: str) -> Iterator[tuple[str, str]]:
@@ -181,14 +188,7 @@ def _rounds(rounds: Sequence[Mapping[str, float]]) -> Iterator[RenderableType]:
 
 def _features(model: Model) -> RenderableType:
     features = model.schema.features
-    fractions = model.record.get("importances") or [np.nan] * len(features)
-    rows = [
-        (
-            each.name,
-            each.kind,
-            listed(each.vocabulary),
-            "" if np.isnan(fraction) else f"{fraction:.1%}",
-        )
-        for each, fraction in zip(features, fractions, strict=True)
-    ]
+    shown = [f"{each:.1%}" for each in model.record.get("importances", ())] or [""] * len(features)
+    pairs = zip(features, shown, strict=True)
+    rows = [(each.name, each.kind, listed(each.vocabulary), text) for each, text in pairs]
     return grid(rows, ("Feature", "Kind", "Categories", "Importance"), right=1)

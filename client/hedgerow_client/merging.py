@@ -17,7 +17,8 @@ import numpy as np
 from hedgerow.batches import cut
 from hedgerow.errors import HedgerowError, InputError
 from hedgerow.prediction import Prediction
-from hedgerow.rows import Rows, few_records
+from hedgerow.rows import Rows
+from hedgerow.rows.records import few_records
 from hedgerow_client.plans import CallHead
 from hedgerow_proto.errors import DeadlineError, TooLargeError
 from hedgerow_proto.requests import FEW_ROWS

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from hedgerow.engine.predictor import Predictor
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["HedgerowError", "InputError", "ModelFileError", "ModelNotFoundError", "load"]
 
 

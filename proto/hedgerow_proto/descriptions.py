@@ -1,6 +1,6 @@
 """What a server tells of its models, to messages and back."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 
 from hedgerow.model import Decision, Feature, Schema, Target
 from hedgerow.model.spelling import spellings_of, with_spellings
@@ -26,12 +26,7 @@ class Description(ServedModel):
 
 
 def write_served(served: ServedModel) -> Message:
-    return v1.ServedModel(
-        name=served.name,
-        version=served.version,
-        fingerprint=served.fingerprint,
-        versions=served.versions,
-    )
+    return v1.ServedModel(**{each.name: getattr(served, each.name) for each in fields(ServedModel)})
 
 
 def read_served(message: Message) -> ServedModel:

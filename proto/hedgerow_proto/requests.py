@@ -13,7 +13,8 @@ import numpy as np
 
 from hedgerow.arrays import Array
 from hedgerow.errors import InputError, quoted
-from hedgerow.rows import Column, Rows, Table, Texts, Times, as_table, few_records
+from hedgerow.rows import Column, Rows, Table, Texts, Times, as_table
+from hedgerow.rows.records import few_records
 from hedgerow_proto.messages import Message, v1
 
 MAX_COLUMNS = 100_000

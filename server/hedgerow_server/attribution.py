@@ -16,7 +16,7 @@ import numpy as np
 from hedgerow.arrays import Array
 from hedgerow.engine.predictor import Predictor
 from hedgerow.prediction import Attributions
-from hedgerow.rows import Encoded
+from hedgerow.rows.encoder import Encoded
 
 _SLICE_STEPS = 20_000_000
 _FEWEST_ROWS = 32  # The kernel attributions its walk of each tree among so many.
@@ -32,7 +32,9 @@ class AttributionPool:
     ) -> Attributions:
         def attribute_slice(rows: Array) -> Attributions:
             require_wanted()
-            attributions = predictor.score(Encoded(rows), threads=1, attributions=True).attributions
+            attributions = predictor.predict(
+                Encoded(rows), threads=1, attributions=True
+            ).attributions
             assert attributions is not None
             return attributions
 

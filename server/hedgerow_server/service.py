@@ -1,4 +1,4 @@
-"""Predicting, within limits and counted. Adapters decode and encode; this knows no transport."""
+"""Predicting, within limits and counted. Transports decode and encode; this knows no transport."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -185,7 +185,7 @@ class Service:
     ) -> Prediction:
         encoded = predictor.encode(rows)
         started = perf_counter()
-        answer = predictor.score(
+        answer = predictor.predict(
             encoded, options.breakdown, options.top, self.threads, options.rules
         )
         seconds = perf_counter() - started

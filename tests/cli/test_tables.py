@@ -57,14 +57,13 @@ PUBLISHED = {
     "penguins-raw.csv": (
         "Species", 344, {"Body Mass (g)": "number", "Delta 15 N (o/oo)": "number"}, "",
     ),
-    "hcvdat0.csv": ("Category", 615, {"column_1": None}, 'Left out "column_1": a number that differs'),
+    "hcvdat0.csv": ("Category", 615, {"column_1": None}, 'Left out "column_1": a number'),
     "occupancy_datatest.txt": ("Occupancy", 2665, {"date": "time", "CO2": "number"}, ""),
     "audit_risk.csv": (
         "Risk", 776, dict.fromkeys(["Score_B", "Score_B_2", "PROB", "Prob"], "number"), "",
     ),
     "cars.json": ("Origin", 406, {"Year": "time", "Horsepower": "number"}, '"Name" has 311 values'),
     "diabetes.arff": ("class", 768, {"preg": "number", "pedi": "number"}, ""),
-    "segmentation.test": ("1", 2100, {"REGION-CENTROID-COL": "number", "HUE-MEAN": "number"}, ""),
 }  # fmt: skip
 
 
@@ -102,3 +101,10 @@ def test_house_prices_are_the_same_from_the_file_and_from_pandas(data, run, tmp_
     run("train", train, "--target=SalePrice", "--out", tmp_path, "--learners=20")
     prices = [float(row["prediction"]) for row in run("predict", tmp_path, test).rows]
     assert hedgerow.load(tmp_path).predict(pd.read_csv(test)).labels.tolist() == prices
+
+
+@pytest.mark.slow
+def test_a_published_file_with_comments_an_unnamed_class_and_two_cut_rows(data, run, tmp_path):
+    outcome = run("train", data / "untidy/segmentation.test", "--target=1", "--out", tmp_path)
+    assert "Left out 2 rows with too few cells, first on line 17." in outcome.err
+    assert hedgerow.load(tmp_path).model.schema.names[::18] == ("REGION-CENTROID-COL", "HUE-MEAN")

@@ -136,3 +136,10 @@ def test_the_summary_fits_a_narrow_terminal(train, run, out, monkeypatch):
     shown = train("--method=vote", "--learners=3", target="body_mass_g").out
     assert "of 1 vote, 1 median and 1 linear model" in shown
     assert hedgerow.load(out).fingerprint in run("inspect", out).out
+
+
+def test_too_many_categories_are_refused(train, tmp_path):
+    (data := tmp_path / "t.csv").write_text(
+        "x,y\n" + "".join(f"w{n // 2},{n % 2}\n" for n in range(200_002))
+    )
+    assert '"x" has 100,001 categories, past the limit' in train(data=data, target="y", code=1).err

@@ -1,6 +1,6 @@
-from contextlib import socket
+import socket
+from contextlib import ExitStack
 
-import ExitStack
 import psutil
 import pytest
 

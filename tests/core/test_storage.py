@@ -7,7 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from hashlib import sha256
 from pathlib import Path
 
@@ -19,8 +19,9 @@ from numpy.testing import assert_array_equal
 import hedgerow
 from hedgerow import InputError, ModelFileError, ModelNotFoundError, storage
 from hedgerow.engine.predictor import Predictor
-from hedgerow.model import IDENTITY, Member, Target, Vote
-from hedgerow.rows import Encoded
+from hedgerow.model import IDENTITY, Format, Member, Target, Vote
+from hedgerow.rows.encoder import Encoded
+from hedgerow.storage import codec
 from hedgerow.storage.files import pack, unpack
 from tests import generate
 
@@ -104,7 +105,7 @@ def test_a_mutation_with_a_repaired_checksum_is_refused_or_is_a_sound_model(kind
             refused += 1
             continue
         with suppress(InputError):  # A coefficient may now be so large that scores overflow.
-            assert np.isfinite(predictor.score(Encoded(x), top=2, rules=True).scores).all()
+            assert np.isfinite(predictor.predict(Encoded(x), top=2, rules=True).scores).all()
     assert 100 < refused < 400
 
 
@@ -194,3 +195,23 @@ def test_what_is_no_model_is_named(tmp_path):
     (tmp_path / "table.csv").write_text("a,b\n1,2\n")
     with pytest.raises(ModelFileError, match=r"table\.csv: .*not a Hedgerow model"):
         hedgerow.load(tmp_path / "table.csv")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_rules_of_a_file_of_each_format_are_whole(version):
+    schema = hedgerow.load(FORMATS / f"{version}-rules.msgpack").model.schema
+    amount, day, _ = schema.features
+    assert (amount.missing, amount.format) == (("-999",), Format("comma", thousands=True))
+    assert (day.format, schema.layout) == (Format(dates="dmy", century=1950), (4, 3))
+
+
+def test_a_field_from_a_later_release_asks_for_an_upgrade():
+    document = msgpack.unpackb(msgpack.unpackb(pack(generate.model()))["model"])
+    assert "missing" not in document["schema"]["features"][0]
+    with pytest.raises(ModelFileError, match='new field "calibration"; upgrade Hedgerow'):
+        unpack(sealed(msgpack.packb(document | {"calibration": 1})))
+
+
+def test_the_codec_lists_every_field_of_the_model():
+    for kind, listed in codec._FIELDS.items():
+        assert listed.keys() == {field.name for field in fields(kind)}

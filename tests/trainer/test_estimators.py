@@ -22,11 +22,10 @@ from hedgerow_trainer import (
     RandomForestClassifier,
     RandomForestRegressor,
     StackingClassifier,
-    estimators,
 )
 from tests.trainer.datasets import mixed
 
-NAMES = [name for name in estimators.__all__ if name.endswith(("Classifier", "Regressor"))]
+NAMES = [name for name in hedgerow_trainer.__all__ if name.endswith(("Classifier", "Regressor"))]
 
 REPEATS = "check_sample_weight_equivalence_on_dense_data"
 FAVOUR = "check_class_weight_classifiers"

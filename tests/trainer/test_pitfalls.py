@@ -136,7 +136,7 @@ def test_rare_positives_in_a_far_tail_are_found(kind):
         ([[1], [2]], ["a", "a"], 'one class, "a"'),
         (np.empty((0, 2)), [], "no rows"),
         ([[1], [2], [3]], ["a", None, "b"], "empty or NaN in 1 row"),
-        ({"age": [1, np.inf]}, ["a", "b"], '"age" holds an infinite value'),
+        ({"age": [1, np.inf]}, ["a", "b"], '"age" holds inf in row 1'),
         ([[1], [2], [3]], ["a", "b"], "3 rows, but 2 target values"),
     ],
 )

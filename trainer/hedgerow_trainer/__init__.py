@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 
 def __dir__() -> list[str]:
-    return [*import_module(f"{__name__}.estimators").__all__, "convert"]
+    names = dir(import_module(f"{__name__}.estimators"))
+    estimators = [name for name in names if name[1:].endswith(("Classifier", "Regressor"))]
+    return [*estimators, "Pretrained", "Rule", "convert"]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,8 +9,8 @@ from cyclopts import Parameter
 from hedgerow_cli.inputs import AS_FOUND, TableOptions
 from hedgerow_cli.progress import progress
 from hedgerow_cli.terminal import counted, show
-from hedgerow_trainer.tables import read_rows
 from hedgerow_trainer.tables.files import open_source, sheet_of
+from hedgerow_trainer.tables.scoring import read_rows
 
 Names = Annotated[tuple[str, ...], Parameter(metavar="NAME", consume_multiple=True)]
 

@@ -23,7 +23,8 @@ from hedgerow_cli.inputs import open_model
 from hedgerow_cli.progress import progress
 from hedgerow_cli.summary import outline
 from hedgerow_cli.terminal import grid, note, show
-from hedgerow_trainer.tables import Roles, TrainingTable, read_row, read_training
+from hedgerow_trainer.tables.scoring import read_row
+from hedgerow_trainer.tables.training import Roles, TrainingTable, read_training
 
 _METHODS = ("forest", "adaboost", "stack")
 _EXPLAINED = "stack"

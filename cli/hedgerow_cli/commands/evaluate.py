@@ -6,7 +6,7 @@ from hedgerow_cli import summary
 from hedgerow_cli.inputs import AS_FOUND, Data, ModelVersion, TableOptions
 from hedgerow_cli.progress import progress
 from hedgerow_cli.terminal import counted, note, show, show_json, warn
-from hedgerow_trainer.tables import read_examples
+from hedgerow_trainer.tables.scoring import read_examples
 
 
 def evaluate(

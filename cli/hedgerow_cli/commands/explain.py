@@ -7,7 +7,7 @@ from cyclopts import Parameter, validators
 from hedgerow_cli.explanation import explanation
 from hedgerow_cli.inputs import AS_FOUND, Data, ModelVersion, Server, TableOptions, open_model
 from hedgerow_cli.terminal import show
-from hedgerow_trainer.tables import read_row
+from hedgerow_trainer.tables.scoring import read_row
 
 _FROM_ONE = validators.Number(gte=1)
 

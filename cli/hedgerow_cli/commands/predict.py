@@ -13,7 +13,7 @@ from hedgerow_cli import answers
 from hedgerow_cli.inputs import AS_FOUND, Data, ModelVersion, Server, TableOptions, open_model
 from hedgerow_cli.progress import progress
 from hedgerow_cli.terminal import counted, warn
-from hedgerow_trainer.tables import RowBatch, read_batches
+from hedgerow_trainer.tables.scoring import RowBatch, read_batches
 
 Count = Annotated[int | None, Parameter(validator=validators.Number(gte=1), metavar="K")]
 

@@ -16,7 +16,8 @@ from hedgerow_cli.progress import progress
 from hedgerow_cli.terminal import note, show, warn
 from hedgerow_trainer.evaluation.requirements import Requirement
 from hedgerow_trainer.names import METHODS
-from hedgerow_trainer.tables import Roles, read_examples, read_training
+from hedgerow_trainer.tables.scoring import read_examples
+from hedgerow_trainer.tables.training import Roles, read_training
 
 _COLUMNS = Parameter(
     group=Group("Columns, by name or by position from 1", sort_key=1), metavar="COLUMN"

@@ -97,14 +97,8 @@ def _facts(model: Model) -> Iterator[tuple[str, object]]:
         yield "Classes", ", ".join(sizes)
     else:
         yield "Classes", ", ".join(map(str, classes))
-    for key, name in ("unlabelled", "Left out: no target"), ("weightless", "Left out: no weight"):
-        if count := record.get("dropped", {}).get(key):
-            yield name, counted(count, "row")
-    if (threshold := model.decision.threshold) is not None:
-        yield (
-            "Decision",
-            f"{classes[model.decision.positive]} from a probability of {threshold:.4g}",
-        )
+    yield "Left out", "; ".join(summary.left_out(model))
+    yield "Decision", summary.decision(model)
     yield "Method", record.get("method")
     yield "Stopped because", record.get("stopped")
     yield "Seed", record.get("seed")

@@ -9,17 +9,18 @@ from typing import Self
 import numpy as np
 
 from hedgerow import batches, storage
-from hedgerow.arrays import Array, Floats
+from hedgerow.arrays import Array
 from hedgerow.engine import threads as threading
 from hedgerow.engine.attribution import Attributor, attributor_for, warm_attribution
 from hedgerow.engine.fused import fused_for
 from hedgerow.engine.kernels.decide import has_infinity, is_finite
 from hedgerow.engine.scorers import Detail, scorer_for
 from hedgerow.engine.sizes import Sizes
-from hedgerow.errors import InputError, quoted
+from hedgerow.errors import InputError
 from hedgerow.model import Model
 from hedgerow.prediction import Attributions, Prediction
-from hedgerow.rows import Encoded, Encoder, Rows
+from hedgerow.rows import Encoder, Rows
+from hedgerow.rows.encoder import Encoded, infinite
 
 _COPYING = 1  # nanoseconds a byte, into fresh memory
 _WHOLE = int, np.integer
@@ -68,18 +69,7 @@ class Predictor:
         each row, and `rules` adds the path that each tree took; both imply it. `attributions` adds
         each feature's. A large batch uses up to `threads`, or all cores.
         """
-        return self.score(self.encode(rows), breakdown, top, threads, rules, attributions)
-
-    def score(
-        self,
-        encoded: Encoded,
-        breakdown: bool = False,
-        top: int | None = None,
-        threads: int | None = None,
-        rules: bool = False,
-        attributions: bool = False,
-    ) -> Prediction:
-        """`predict`, for rows that `encode` has read."""
+        encoded = rows if type(rows) is Encoded else self.encode(rows)
         if top is not None:
             _require_count("top", top)
         if threads is not None:
@@ -98,7 +88,7 @@ class Predictor:
         rows = Encoded(np.zeros((2, len(self.model.schema.features))))
         for top in None, 1:
             with suppress(InputError):  # These rows overflow.
-                self.score(rows, top=top, rules=bool(top))
+                self.predict(rows, top=top, rules=bool(top))
         warm_attribution()
 
     def answer_bytes(
@@ -142,7 +132,7 @@ class Predictor:
     ) -> Prediction:
         x = np.array(matrix, np.float64, order="C")
         if has_infinity(x):
-            raise self._infinite(x, start)
+            raise infinite(x, self.model.schema.names, start)
         scores, breakdown = (
             self._scorer.break_down(x, detail) if detail else (self._scorer.scores(x), None)
         )
@@ -156,14 +146,6 @@ class Predictor:
             names = self.model.schema.names
             prediction.attributions = Attributions(names, values(x), baseline.copy())
         return prediction
-
-    def _infinite(self, x: Floats, start: int) -> InputError:
-        row, column = np.argwhere(np.isinf(x))[0]
-        name = quoted(self.model.schema.features[column].name)
-        return InputError(
-            f"column {name} holds {x[row, column]} in row {start + row}; "
-            "send a finite number, or a missing value"
-        )
 
 
 def _require_count(name: str, value: object) -> None:

@@ -8,7 +8,7 @@ from hedgerow.arrays import Array
 from hedgerow.errors import ModelFileError, quoted
 from hedgerow.model.ensembles import Cascade, Learner, Median, Stack, Vote, combiner_schema
 from hedgerow.model.linear import Linear, term_offsets
-from hedgerow.model.links import Link
+from hedgerow.model.links import PROBABILITIES, Link
 from hedgerow.model.model import Model
 from hedgerow.model.schema import Schema
 from hedgerow.model.tree import (
@@ -73,9 +73,7 @@ class _Checker:
                 self.splits(learner)
                 self.leaves(learner)
             case Linear():
-                _require(
-                    learner.link.kind != "probabilities", "a linear learner needs another link"
-                )
+                _require(learner.link != PROBABILITIES, "a linear learner needs another link")
                 self.linear(learner, self.width)
             case _:
                 self.ensemble(learner, depth + 1)
@@ -105,9 +103,7 @@ class _Checker:
         _require(not np.isnan(tree.thresholds).any(), "a threshold is not a number")
         fits = (self.is_category[tree.features] == (kinds == CATEGORIES)) | (kinds == HALF_SPACE)
         _require(fits.all(), "a split does not fit its feature's kind")
-        _require(
-            tree.sizes.shape == ((kinds != THRESHOLD).sum(),), "a tree's lists differ in number"
-        )
+        _finite(tree.sizes, (int((kinds != THRESHOLD).sum()),), "a tree's sizes")
         _within(tree.sizes, 0, 2**30, "a list's size")
         _require(tree.listed.shape == (tree.sizes.sum(),), "a tree's lists do not fit their sizes")
         owners = list_owners(kinds, tree.sizes)
@@ -174,13 +170,9 @@ class _Checker:
             self.linear(vote.gate, len(vote.members))
         if vote.link.kind == "probabilities":
             totals = vote.weights.sum() if vote.gate is None else vote.weights
-            shared = all(
-                m.reads != "scores" or m.learner.link.kind == "probabilities" for m in vote.members
-            )
-            whole = _are_probabilities(vote.weights, totals)
-            _require(
-                shared and whole and not vote.bias.any(), "a vote's scores are not probabilities"
-            )
+            links = {member.learner.link for member in vote.members if member.reads == "scores"}
+            sound = _are_probabilities(vote.weights, totals) and not vote.bias.any()
+            _require(sound and links <= {PROBABILITIES}, "a vote's scores are not probabilities")
 
 
 def _are_probabilities(values: Array, totals: Array) -> bool:

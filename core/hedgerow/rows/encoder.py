@@ -124,6 +124,15 @@ def encode_column(column: Column, feature: Feature, read: Reader | None = None) 
     return values
 
 
+def infinite(matrix: Array, names: Sequence[str], start: int = 0) -> InputError:
+    """The error for the first infinite value of a matrix whose first row is number `start`."""
+    row, at = np.argwhere(np.isinf(matrix))[0]
+    return InputError(
+        f"column {quoted(names[at])} holds {matrix[row, at]} in row {start + row}; "
+        "send a finite number, or a missing value"
+    )
+
+
 def advice(read: Reader, value: Any) -> str:
     """What to do about a value that has no meaning, if its reader knows."""
     try:

@@ -4,7 +4,9 @@ To add a field, list it in `_FIELDS` and give it a default in `_DEFAULTS`. Earli
 open. A field at its default is not written, so an earlier Hedgerow refuses only files that use it.
 """
 
+import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from math import prod
 from types import NoneType
 from typing import Any
@@ -17,7 +19,6 @@ from hedgerow.model import ensembles, linear, links, model, schema, tree
 
 _Decoder = Callable[[Any, str], Any]  # of a value, and the name of its field
 
-_DEEPEST_RECORD = 64
 _DTYPES = {name: np.dtype(f"<{name}") for name in ("u1", "i1", "u2", "i2", "i4", "f4", "f8")}
 _LEARNERS: dict[type, str] = {
     tree.Tree: "tree",
@@ -49,7 +50,7 @@ def decode(document: Any) -> model.Model:
     try:
         decoded: model.Model = _map(model.Model)(document, "model")
     except RecursionError:
-        raise ModelFileError("its learners are nested too deeply") from None
+        raise ModelFileError("it is nested too deeply") from None
     return decoded
 
 
@@ -65,8 +66,7 @@ def _map(kind: type, *, optional: bool = False) -> _Decoder:
     def decoder(value: Any, where: str) -> Any:
         if optional and value is None:
             return None
-        _expect(isinstance(value, dict), where, "a map")
-        decoders, defaults = _FIELDS[kind], _DEFAULTS.get(kind, {})
+        value, decoders, defaults = _of(dict)(value, where), _FIELDS[kind], _DEFAULTS.get(kind, {})
         for name in value.keys() - decoders.keys() - {"type"}:
             raise ModelFileError(f"its {where} has the new field {quoted(name)}; upgrade Hedgerow")
         for name in decoders.keys() - value.keys() - defaults.keys():
@@ -101,8 +101,9 @@ def _of(*types: type) -> _Decoder:
 
 def _choice(*choices: str | None) -> _Decoder:
     def decoder(value: Any, where: str) -> Any:
-        _expect(value in choices, where, " or ".join(map(str, choices)))
-        return value
+        if value in choices:
+            return value
+        raise _malformed(where, " or ".join(map(str, choices)))
 
     return decoder
 
@@ -125,21 +126,10 @@ def _array(dtype: type) -> _Decoder:
 
 
 def _record(value: Any, where: str) -> Any:
-    _expect(isinstance(value, dict) and _is_json(value, 0), where, "a map of plain values")
-    return value
-
-
-def _is_json(value: Any, depth: int) -> bool:
-    if isinstance(value, dict):
-        return all(type(key) is str for key in value) and _is_json(list(value.values()), depth)
-    if isinstance(value, list):
-        return depth < _DEEPEST_RECORD and all(_is_json(item, depth + 1) for item in value)
-    return value is None or isinstance(value, str | int | float)
-
-
-def _expect(holds: bool, where: str, expected: str) -> None:
-    if not holds:
-        raise _malformed(where, expected)
+    with suppress(TypeError):  # Bytes and the like have no place in JSON.
+        json.dumps(value)
+        return _of(dict)(value, where)
+    raise _malformed(where, "a map of plain values")
 
 
 def _malformed(where: str, expected: str) -> ModelFileError:

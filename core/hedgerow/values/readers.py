@@ -45,10 +45,8 @@ def marked_values(feature: Feature) -> list[float]:
     values += [float(each) for each in feature.missing if each.lower().lstrip("-") in _INFINITE]
     if feature.kind == "time":
         values += [parse_time(each, order, feature.format.century) for each in feature.missing]
-    rounded = [
-        float(np.float32(each)) for each in values if each % 1 > 0 or 2**53 < abs(each) < 3e38
-    ]
-    return sorted({value for value in values + rounded if value == value})
+    values += [float(np.float32(v)) for v in values if v % 1 > 0 or 2**53 < abs(v) < 3e38]
+    return sorted({value for value in values if value == value})
 
 
 def may_not_be_seconds(values: Any) -> Any:
@@ -74,6 +72,8 @@ def _number_reader(feature: Feature, strict: bool) -> Reader:
                 raise ValueError
             return float(value)  # type: ignore[arg-type]
         text = normalised(as_text(value))
+        if decimal != "comma" and NUMERAL.fullmatch(text):
+            return float(text)
         found = [each for mark in marks if isfinite(each := parse_number(text, mark))]
         if not found:
             return float(TRUTHS[word]) if (word := text.lower()) in TRUTHS else _blank(text)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from hedgerow import storage
 from hedgerow.engine.predictor import Predictor
-from hedgerow.errors import HedgerowError, ModelFileError, ModelNotFoundError, quoted
+from hedgerow.errors import HedgerowError, ModelFileError, ModelNotFoundError, all_quoted, quoted
 from hedgerow_server import logs, memory
 from hedgerow_server.metrics.recorder import Recorder
 from hedgerow_server.models import listing
@@ -43,12 +43,8 @@ class LoadFailure(NamedTuple):
 
 class Repository:
     def __init__(self, root: Path, name: str | None, max_versions: int, recorder: Recorder) -> None:
-        self._root, self._name, self._max_versions, self._recorder = (
-            root,
-            name,
-            max_versions,
-            recorder,
-        )
+        self._root, self._name = root, name
+        self._max_versions, self._recorder = max_versions, recorder
         self._current: dict[str, _Entry] = {}
         self._others: OrderedDict[tuple[str, int], _Loaded] = OrderedDict()  # least recent first
         self._problems: dict[File, LoadFailure] = {}
@@ -124,8 +120,7 @@ class Repository:
     def _entry(self, name: str) -> _Entry:
         if entry := self._current.get(name):
             return entry
-        names = sorted(self._current)
-        served = ", ".join(map(quoted, names[:10])) + ", ..." * (len(names) > 10) or "none"
+        served = all_quoted(sorted(self._current)) or "none"
         raise ModelNotFoundError(f"there is no model {quoted(name)}; the server has {served}")
 
     def _update(self, name: str, source: Path) -> None:

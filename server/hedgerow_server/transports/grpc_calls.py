@@ -1,4 +1,4 @@
-"""A gRPC call's life around an adapter: admission, reading, failing and giving up its slot.
+"""A gRPC call's life around a transport: admission, reading, failing and giving up its slot.
 
 Every handler is registered as taking a stream of requests, which on the wire is the same as taking
 one. That way it always runs, so it can refuse without reading, and always frees its slot.

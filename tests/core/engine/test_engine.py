@@ -13,7 +13,7 @@ from hedgerow.engine.predictor import Predictor
 from hedgerow.engine.threads import available
 from hedgerow.model import IDENTITY, PROBABILITIES, Decision, Link, Member, Model, Tree, Vote
 from hedgerow.model.checks import check
-from hedgerow.rows import Encoded
+from hedgerow.rows.encoder import Encoded
 from tests import generate, oracle
 
 EVERY = [(kind, classes) for classes in (0, 2, 4) for kind in generate.kinds_for(classes)]
@@ -22,7 +22,7 @@ EVERY = [(kind, classes) for classes in (0, 2, 4) for kind in generate.kinds_for
 def assert_matches_oracle(model, rows, seed=0, sample=slice(None)):
     check(model)
     x = generate.matrix(model.schema.features, rows, seed)
-    prediction = Predictor(model).score(Encoded(x), breakdown=True)
+    prediction = Predictor(model).predict(Encoded(x), breakdown=True)
     for at in range(rows)[sample]:
         bias, contributions = oracle.breakdown(model.root, model.schema, x[at])
         assert_allclose(prediction.breakdown.contributions[at], contributions, atol=1e-11)
@@ -95,15 +95,15 @@ def test_more_thresholds_than_one_column_of_keys_holds_stay_apart():
 def test_one_answer(kind, classes):
     model = generate.model(kind, classes, 7, members=9, depth=9)
     predictor, x = Predictor(model), generate.matrix(model.schema.features, 9000)
-    whole = predictor.score(Encoded(x), threads=1)
-    detailed = predictor.score(Encoded(x), top=2, threads=8)
-    assert_same(whole, predictor.score(Encoded(x), threads=2))
-    assert_same(whole, predictor.score(Encoded(np.asfortranarray(x)), breakdown=True))
+    whole = predictor.predict(Encoded(x), threads=1)
+    detailed = predictor.predict(Encoded(x), top=2, threads=8)
+    assert_same(whole, predictor.predict(Encoded(x), threads=2))
+    assert_same(whole, predictor.predict(Encoded(np.asfortranarray(x)), breakdown=True))
     assert_same(whole, detailed)
     for start, stop in (0, 1), (4095, 4098), (8999, 9000), (70, 170), (5, 5):
-        assert_same(batches.cut(whole, start, stop), predictor.score(Encoded(x[start:stop])))
+        assert_same(batches.cut(whole, start, stop), predictor.predict(Encoded(x[start:stop])))
         assert_same(
-            batches.cut(detailed, start, stop), predictor.score(Encoded(x[start:stop]), top=2)
+            batches.cut(detailed, start, stop), predictor.predict(Encoded(x[start:stop]), top=2)
         )
 
 
@@ -111,8 +111,8 @@ def test_callers_on_many_threads_get_their_own_answers():
     model = generate.model("stack", 4)
     predictor, x = Predictor(model), generate.matrix(model.schema.features, 4000)
     with ThreadPoolExecutor(8) as pool:
-        parts = list(pool.map(lambda part: predictor.score(Encoded(part)), np.split(x, 100)))
-    assert_same(batches.join(parts), predictor.score(Encoded(x)))
+        parts = list(pool.map(lambda part: predictor.predict(Encoded(part)), np.split(x, 100)))
+    assert_same(batches.join(parts), predictor.predict(Encoded(x)))
 
 
 @pytest.mark.parametrize("kind", ["forest", "boosted"])
@@ -120,7 +120,7 @@ def test_callers_on_many_threads_get_their_own_answers():
 def test_the_contributions_of_trees_add_up_to_the_last_bit_in_any_order(kind, classes):
     model = generate.model(kind, classes, members=70)
     x = generate.matrix(model.schema.features, 200)
-    prediction = Predictor(model).score(Encoded(x), breakdown=True)
+    prediction = Predictor(model).predict(Encoded(x), breakdown=True)
     bias, contributions = prediction.breakdown.bias, prediction.breakdown.contributions
     assert_array_equal(bias + contributions.sum(axis=1), prediction.scores)
     assert_array_equal(bias + contributions[:, ::-1].cumsum(axis=1)[:, -1], prediction.scores)

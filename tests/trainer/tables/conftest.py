@@ -1,7 +1,9 @@
 import pytest
 
 from hedgerow.model import Schema, Target
-from hedgerow_trainer.tables import ReadOptions, Roles, read_rows, read_training
+from hedgerow_trainer.tables.options import ReadOptions
+from hedgerow_trainer.tables.scoring import read_rows
+from hedgerow_trainer.tables.training import Roles, read_training
 from tests.trainer.tables.saved import cells, write
 
 

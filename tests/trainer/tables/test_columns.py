@@ -8,8 +8,9 @@ from hedgerow import InputError
 from hedgerow.model import Feature, Schema, Target
 from hedgerow.values.numbers import parse_number
 from hedgerow.values.times import parse_time
-from hedgerow_trainer.tables import ReadOptions, read_examples
 from hedgerow_trainer.tables.files import source
+from hedgerow_trainer.tables.options import ReadOptions
+from hedgerow_trainer.tables.scoring import read_examples
 from tests.trainer.tables.saved import cells, write
 
 

@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 
 from hedgerow import InputError
 from hedgerow.model import Feature, Schema, Target
-from hedgerow_trainer.tables import Roles, read_batches, read_row, read_training
 from hedgerow_trainer.tables.files import source
+from hedgerow_trainer.tables.scoring import read_batches, read_row
+from hedgerow_trainer.tables.training import Roles, read_training
 from tests.trainer.tables.saved import NAMES, SAVED, cells, expected, text, workbook, write, zipped
 
 
@@ -245,10 +246,6 @@ FAULTS = {
     "binary": (bytes(range(256)) * 3 + b"\x81", "is not a table"),
     "wide": ("y," * 60_000 + "\n", "columns, past the limit of 50,000"),
     "long cell": ("x,y\n" + "a,b\n" * 99 + "a" * 1_000_001 + ",b\n", "line 101: a cell .* limit"),
-    "categories": (
-        "x,y\n" + "".join(f"w{n // 2},a\n" for n in range(200_002)),
-        '"x" has 100,001 categories, past the limit',
-    ),
 }
 
 
@@ -269,7 +266,8 @@ def test_one_row_is_counted_among_the_rows_and_not_the_lines(tmp_path, small_blo
 
 
 def test_reading_loads_neither_scikit_learn_nor_numba():
-    code = "import sys, hedgerow_trainer.tables; assert not {'sklearn', 'numba'} & {*sys.modules}"
+    code = "import sys, hedgerow_cli.commands.train, hedgerow_cli.commands.predict\n"
+    code += "assert not {'sklearn', 'numba', 'duckdb'} & {*sys.modules}"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
@@ -320,3 +318,13 @@ def test_a_stored_number_has_no_thousands_whatever_training_had(train, score, co
     features = train("x;y\n1.000,5;a\n").schema.features
     assert score(content, features) == {"x": [7.251]}
     assert score('{"x": "7.251"}', features) == {"x": [7251]}
+
+
+def test_training_alone_leaves_out_a_rare_row_that_is_cut_short(train, score):
+    content = "x,z,y\n" + "1,2,a\n3,4,b\n" * 250 + "5,6\n"
+    found = train(content)
+    assert len(found.examples) == 500
+    assert found.notes[0] == "Left out 1 row with too few cells, first on line 502."
+    for refused in lambda: score(content, found.schema), lambda: train(content + "7\n"):
+        with pytest.raises(InputError, match="line 502: this row has 2 cells"):
+            refused()

@@ -14,7 +14,8 @@ from hedgerow.errors import InputError, ModelFileError, quoted
 from hedgerow.model import Feature, Label, Model, Reading, Schema, Target
 from hedgerow.model.checks import check
 from hedgerow.rows import Encoder, Rows, Table, as_table
-from hedgerow_trainer.converting.building import Columns, Input, Scope, refusal
+from hedgerow_trainer.converting.building.inputs import Input, refusal
+from hedgerow_trainer.converting.building.scope import Columns, Scope
 from hedgerow_trainer.converting.files import load_source
 from hedgerow_trainer.converting.sources import as_estimator, learner_of
 from hedgerow_trainer.converting.verifying import verify

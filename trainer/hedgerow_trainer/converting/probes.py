@@ -11,8 +11,7 @@ from hedgerow.model.ensembles import weak_learners
 from hedgerow.model.tree import THRESHOLD
 from hedgerow.rows import Rows
 from hedgerow.values.readers import marked_values
-from hedgerow_trainer.converting.building import Columns
-from hedgerow_trainer.converting.building.scope import BLANK
+from hedgerow_trainer.converting.building.scope import BLANK, Columns
 from hedgerow_trainer.converting.files import library
 
 ROWS = 2_000

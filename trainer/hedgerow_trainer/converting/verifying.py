@@ -8,9 +8,10 @@ import numpy as np
 from hedgerow.arrays import Array
 from hedgerow.engine.predictor import Predictor
 from hedgerow.errors import InputError, quoted
-from hedgerow.rows import Encoded, Rows
+from hedgerow.rows import Rows
+from hedgerow.rows.encoder import Encoded
 from hedgerow.rows.tables import find_columns
-from hedgerow_trainer.converting.building import Columns
+from hedgerow_trainer.converting.building.scope import Columns
 from hedgerow_trainer.converting.probes import as_source_rows, made_rows
 
 TOLERANCE = 1e-5  # of a probability, or of a number's size
@@ -43,7 +44,7 @@ def verify(
         except (TypeError, ValueError, KeyError) as error:
             reason = str(error).partition("\n")[0]
             raise InputError(f"the source model cannot score the rows: {reason}") from error
-    answer = predictor.score(ours)
+    answer = predictor.predict(ours)
     if answer.probabilities is None:
         found, expected = answer.labels, labels
         gaps = _relative_gaps(found, expected, predictor.model.root.link.kind == "identity")

@@ -16,6 +16,7 @@ from hedgerow.engine.threads import in_spans
 from hedgerow.errors import InputError, all_quoted, quoted
 from hedgerow.model import Feature, Learner, Reading, Schema
 from hedgerow.rows import Encoder, as_table
+from hedgerow.rows.encoder import infinite
 from hedgerow.values.categories import Codes
 from hedgerow.values.text import as_text
 from hedgerow_trainer.datasets.examples import Examples
@@ -42,11 +43,7 @@ class Dataset:
         matrix = Encoder(schema.features)(table if table.matrix is None else table.matrix).matrix
         x = np.asarray(matrix, np.float32 if matrix.dtype == np.float32 else np.float64, "C")
         if np.isinf(x).any():
-            row, at = np.argwhere(np.isinf(x))[0]
-            raise InputError(
-                f"column {quoted(schema.names[at])} holds an infinite value ({x[row, at]}). "
-                "Make it a number, or leave it empty."
-            )
+            raise infinite(x, schema.names)
         return cls(schema, x, np.ascontiguousarray(examples.truths(schema.target)))
 
     def __len__(self) -> int:

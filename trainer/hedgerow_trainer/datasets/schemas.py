@@ -21,7 +21,6 @@ MAX_CLASSES = 1_000
 MAX_CATEGORIES = 100_000
 FEW_VALUES = 20  # A numeric target with no more whole values than this is taken as classes.
 
-_KINDS: dict[type, Kind] = {Texts: "category", Times: "time"}
 _SAMPLE = 200  # distinct texts
 _WHOLE = re.compile(r"[-+]?\d+")
 _NEW_SCHEMA = "To change the folder's features or classes, pass --new-schema."
@@ -61,13 +60,19 @@ def schema_of(examples: Examples, task: Task | None, kept: Schema | None = None)
     return Schema(tuple(features), target, found.layout)
 
 
+def kind_of(column: Column) -> Kind:
+    if isinstance(column, Texts):
+        return "category"
+    return "time" if isinstance(column, Times) else "number"
+
+
 def texts_in(column: Column) -> list[str]:
     return ["" if value is None else as_text(value) for value in distinct(column)]
 
 
 def _feature(column: Column, rules: Feature, kind: Kind | None = None) -> Feature:
     untyped = kind is None and isinstance(column, Texts) and not column.categorical
-    kind = kind or _KINDS.get(type(column), "number")
+    kind = kind or kind_of(column)
     if kind != "category":
         _require_exact(rules.name, column)
         return replace(rules, kind=kind)
@@ -77,8 +82,8 @@ def _feature(column: Column, rules: Feature, kind: Kind | None = None) -> Featur
     feature = with_vocabulary(rules, texts)
     if (count := len(feature.vocabulary)) > MAX_CATEGORIES:
         raise InputError(
-            f"column {quoted(rules.name)} has {count:,} categories, and the limit is "
-            f"{MAX_CATEGORIES:,}. Leave it out, or group its rare values."
+            f"column {quoted(rules.name)} has {count:,} categories, past the limit of "
+            f"{MAX_CATEGORIES:,}. Leave it out (--drop), or group its rare values."
         )
     return replace(feature, vocabulary=tuple(sorted(feature.vocabulary)))
 

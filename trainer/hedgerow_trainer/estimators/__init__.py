@@ -6,39 +6,11 @@ from hedgerow_trainer.methods.bagging import Bagging, Forest
 from hedgerow_trainer.methods.cascading import Cascading
 from hedgerow_trainer.methods.linear import HalfSpace, Logistic
 from hedgerow_trainer.methods.majority import ConfidenceBoosting, MajorityOfThree
-from hedgerow_trainer.methods.pools import Pretrained, Rule
+from hedgerow_trainer.methods.pools import Pretrained as Pretrained
+from hedgerow_trainer.methods.pools import Rule as Rule
 from hedgerow_trainer.methods.stacking import Stacking
 from hedgerow_trainer.methods.trees import DecisionTree, ObliqueTree, Stump
 from hedgerow_trainer.methods.voting import Voting
-
-__all__ = [
-    "AdaBoostClassifier",
-    "AdaBoostRegressor",
-    "BaggingClassifier",
-    "BaggingRegressor",
-    "CascadeClassifier",
-    "ConfidenceBoostingClassifier",
-    "DecisionTreeClassifier",
-    "DecisionTreeRegressor",
-    "HalfSpaceClassifier",
-    "HalfSpaceRegressor",
-    "HedgeClassifier",
-    "LogisticClassifier",
-    "MajorityOfThreeClassifier",
-    "ObliqueTreeClassifier",
-    "ObliqueTreeRegressor",
-    "Pretrained",
-    "RandomForestClassifier",
-    "RandomForestRegressor",
-    "RealAdaBoostClassifier",
-    "Rule",
-    "StackingClassifier",
-    "StackingRegressor",
-    "StumpClassifier",
-    "StumpRegressor",
-    "VotingClassifier",
-    "VotingRegressor",
-]
 
 
 class RandomForestClassifier(Classifier, Forest): ...

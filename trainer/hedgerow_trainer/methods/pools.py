@@ -12,7 +12,7 @@ from hedgerow import storage
 from hedgerow.errors import InputError, quoted
 from hedgerow.model import PROBABILITIES, Model, Schema, Tree
 from hedgerow.model.tree import CATEGORIES, LEAF, THRESHOLD
-from hedgerow.rows import find_column
+from hedgerow.rows.tables import find_column
 from hedgerow.values.categories import Codes
 from hedgerow.values.text import as_text
 from hedgerow_trainer.jobs.job import Fit, Job

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow as pa
 from hedgerow.arrays import Array
 from hedgerow.errors import InputError, quoted
 from hedgerow.model import Feature, Schema
-from hedgerow.rows import Column, Texts, Times
+from hedgerow.rows import Column, Times
 from hedgerow.rows.columns import cell_at
 from hedgerow.rows.encoder import advice
 from hedgerow.rows.tables import find_columns
@@ -25,6 +26,7 @@ from hedgerow_trainer.tables.options import AS_FOUND, ReadOptions
 from hedgerow_trainer.tables.sheet import Batch, Sheet, name_at
 
 Columns = dict[str, Column]
+_Classes = dict[str, tuple[str, ...]]  # of the target, by its name
 
 
 @dataclass(frozen=True)
@@ -54,14 +56,16 @@ def read_batches(
     with open_sheet(path, options, [*schema.names, *carry]) as sheet:
         readers, survey = _readers(sheet, schema, options), FormatSurvey(sheet)
         kept = [ColumnReader(survey, sheet.find(name), options, Feature(name)) for name in carry]
-        for batch in _batches(sheet):
+        batches, none = sheet.batches(), [pa.array([], pa.string())] * len(sheet.names)
+        for batch in chain([next(batches, Batch(none, np.empty(0, int)))], batches):
             carried = [(each.name, unpadded(each.text(batch.columns[each.at]))) for each in kept]
             yield RowBatch(_read(readers, batch), carried, batch.lines, sheet.unit, batch.skipped)
 
 
 def read_rows(path: str | Source, schema: Schema, options: ReadOptions = AS_FOUND) -> Columns:
     """All of the file's rows."""
-    return _joined([rows.features for rows in read_batches(path, schema, options)])
+    with open_sheet(path, options, schema.names) as sheet:
+        return _read_whole(sheet, _readers(sheet, schema, options), {})
 
 
 def read_row(path: str, schema: Schema, row: int, options: ReadOptions = AS_FOUND) -> Columns:
@@ -80,26 +84,25 @@ def read_examples(path: str, schema: Schema, options: ReadOptions = AS_FOUND) ->
     target = schema.target.as_feature()
     with open_sheet(path, options, [*schema.names, target.name]) as sheet:
         readers = _readers(sheet, replace(schema, features=(*schema.features, target)), options)
-        parts, last = [], readers[-1]
-        for batch in _batches(sheet):
-            parts.append(_read(readers, batch))
-            if words := target.vocabulary:
-                parts[-1][target.name] = read_classes(
-                    last, batch.columns[last.at], batch.lines, words
-                )
-    columns = _joined(parts)
-    if not len(labels := columns.pop(target.name)):
-        raise InputError(f"{sheet.label} has no rows")
-    return Examples(columns, labels, target.name)
+        columns = _read_whole(sheet, readers, {target.name: target.vocabulary})
+    return Examples(columns, columns.pop(target.name), target.name)
 
 
-def _read(readers: Sequence[ColumnReader], batch: Batch) -> Columns:
+def _read_whole(sheet: Sheet, readers: list[ColumnReader], classes: _Classes) -> Columns:
+    cells, lines = sheet.whole([each.at for each in readers])
     return {
-        each.feature.name: _column(each, batch.columns[each.at], batch.lines) for each in readers
+        each.feature.name: _column(each, cells.pop(each.at).combine_chunks(), lines, classes)
+        for each in readers
     }
 
 
-def _column(reader: ColumnReader, cells: pa.Array, lines: Array) -> Column:
+def _read(readers: Sequence[ColumnReader], batch: Batch) -> Columns:
+    return {r.feature.name: _column(r, batch.columns[r.at], batch.lines, {}) for r in readers}
+
+
+def _column(reader: ColumnReader, cells: pa.Array, lines: Array, classes: _Classes) -> Column:
+    if words := classes.get(reader.feature.name):
+        return read_classes(reader, cells, lines, words)
     if (kind := reader.feature.kind) == "category":
         return reader.unmarked(reader.texts(cells))
     values = reader.values(cells, DATES if kind == "time" else NUMBERS)
@@ -133,26 +136,3 @@ def _positions(sheet: Sheet, schema: Schema) -> Sequence[int]:
         return find_columns(schema.names, names)
     except InputError as error:
         raise sheet.absent(str(error)) from None
-
-
-def _batches(sheet: Sheet) -> Iterator[Batch]:
-    batches = sheet.batches()
-    yield next(batches, Batch([pa.array([], pa.string())] * len(sheet.names), np.empty(0, int)))
-    yield from batches
-
-
-def _joined(parts: Sequence[Columns]) -> Columns:
-    return {name: _join([part[name] for part in parts]) for name in parts[0]}
-
-
-def _join(parts: Sequence[Column]) -> Column:
-    if texts := [part for part in parts if isinstance(part, Texts)]:
-        codes: dict[str, int] = {}
-        recoded = [[*(codes.setdefault(w, len(codes)) for w in part.values), -1] for part in texts]
-        indices = [
-            np.array(new, np.int32)[part.indices] for new, part in zip(recoded, texts, strict=True)
-        ]
-        return Texts(list(codes), np.concatenate(indices))
-    if times := [part.seconds for part in parts if isinstance(part, Times)]:
-        return Times(np.concatenate(times))
-    return np.concatenate([part for part in parts if isinstance(part, np.ndarray)])

@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
 from hedgerow.arrays import Array
 from hedgerow.errors import InputError
-from hedgerow.rows import find_column
+from hedgerow.rows.tables import find_column
 from hedgerow.values.text import normalised
 
 MAX_COLUMNS = 50_000
@@ -63,6 +64,14 @@ class Sheet:
     def first(self) -> Batch:
         """The first rows, of a sheet that has some."""
         return next(self.batches())
+
+    def whole(self, wanted: Collection[int]) -> tuple[dict[int, pa.ChunkedArray], Array]:
+        """All the cells of some columns, and each row's line."""
+        parts = [(each.lines, *(each.columns[at] for at in wanted)) for each in self.batches()]
+        if not parts:
+            raise InputError(f"{self.label} has no rows")
+        lines, *columns = zip(*parts, strict=True)
+        return dict(zip(wanted, map(pa.chunked_array, columns), strict=True)), np.concatenate(lines)
 
     @property
     def headed(self) -> bool:

@@ -229,7 +229,7 @@ def gather(_: Any, array: Any, start: Any, offsets: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
-    """Detail for the cache line of `array.flat[at]`."""
+    """Ask for the cache line of `array.flat[at]`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         line = builder.bitcast(address(context, builder, array, *values), cgutils.voidptr_t)

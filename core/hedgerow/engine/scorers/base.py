@@ -77,12 +77,7 @@ class Scorer(ABC):
         return classes
 
     def _finish(
-        self,
-        x: Floats,
-        scores: Floats,
-        breakdown: Breakdown,
-        parts: Sequence["Scorer"],
-        detail: Detail,
+        self, x: Floats, scores: Floats, breakdown: Breakdown, parts: "Scorers", detail: Detail
     ) -> tuple[Floats, Breakdown]:
         """Cut a whole breakdown to its top, and add the rules of what remains."""
         if detail.top is not None:
@@ -99,4 +94,5 @@ class Scorer(ABC):
         return scores, breakdown
 
 
+Scorers = Sequence[Scorer]
 Factory = Callable[[Learner, Schema], Scorer]

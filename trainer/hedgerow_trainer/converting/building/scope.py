@@ -67,6 +67,9 @@ class Scope:
     def taking(self, inputs: Iterable[Input]) -> Self:
         return replace(self, inputs=list(inputs))
 
+    def of_member(self, reads: Reading) -> Self:
+        return replace(self, reads=reads, member=True)
+
     def layout(self) -> dict[int, Feature]:
         """The features that a learner here reads, in order, by column."""
         self.columns.used.update(each.column for each in self.inputs if each.column >= 0)

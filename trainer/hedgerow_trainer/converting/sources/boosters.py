@@ -27,7 +27,7 @@ class Booster:
 
     def predict(self, rows: Rows) -> Array:
         if hasattr(self, "classes_"):
-            return np.take(self.classes_, np.argmax(self._probabilities(rows), axis=1))
+            return np.asarray(self.classes_[self._probabilities(rows).argmax(axis=1)])
         return self.outputs(rows)
 
     def _probabilities(self, rows: Rows) -> Array:

@@ -7,12 +7,8 @@ import numpy as np
 from sklearn import ensemble
 
 from hedgerow.model import Learner, Link, Median, Member, Reading, Stack, Vote
-from hedgerow_trainer.converting.building import (
-    Input,
-    Scaling,
-    Scope,
-    refusal,
-)
+from hedgerow_trainer.converting.building.inputs import Input, Scaling, refusal
+from hedgerow_trainer.converting.building.scope import Scope
 from hedgerow_trainer.converting.sources.dispatch import learner_of
 from hedgerow_trainer.members import average, numbered
 
@@ -47,9 +43,7 @@ def _bagging(model: Any, scope: Scope) -> Learner:
     learners = []
     for estimator, subset in zip(model.estimators_, model.estimators_features_, strict=True):
         known = [scope.known[int(at)] for at in getattr(estimator, "classes_", ())]
-        own = replace(
-            scope, inputs=[scope.inputs[at] for at in subset], known=known, reads=reads, member=True
-        )
+        own = replace(scope.of_member(reads), known=known).taking(scope.inputs[at] for at in subset)
         learners.append(learner_of(estimator, own))
     return average(numbered(learners, reads), scope.classes)
 
@@ -83,11 +77,8 @@ def _stacking(model: Any, scope: Scope) -> Learner:
     else:
         inputs = [replace(each, column=each.column + scope.readings) for each in inputs]
         final = replace(scope, inputs=inputs, readings=len(inputs), raw=False, sparse=False)
-    return Stack(
-        members,
-        learner_of(model.final_estimator_, replace(final, member=True)),
-        bool(model.passthrough),
-    )
+    combiner = learner_of(model.final_estimator_, final.of_member(scope.reads))
+    return Stack(members, combiner, bool(model.passthrough))
 
 
 def _named(model: Any) -> list[tuple[str, Any]]:
@@ -96,11 +87,11 @@ def _named(model: Any) -> list[tuple[str, Any]]:
 
 
 def _member(name: str, estimator: Any, reads: Reading, scope: Scope) -> Member:
-    return Member(name, learner_of(estimator, replace(scope, reads=reads, member=True)), reads)
+    return Member(name, learner_of(estimator, scope.of_member(reads)), reads)
 
 
 def _voters(model: Any, scope: Scope) -> tuple[Member, ...]:
-    own = replace(scope, reads="label", member=True)
+    own = scope.of_member("label")
     return numbered((learner_of(each, own) for each in model.estimators_), "label")
 
 

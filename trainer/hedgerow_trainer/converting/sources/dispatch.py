@@ -8,7 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from hedgerow.errors import InputError
 from hedgerow.model import Learner
-from hedgerow_trainer.converting.building import Scope, refusal
+from hedgerow_trainer.converting.building.inputs import refusal
+from hedgerow_trainer.converting.building.scope import Scope
 from hedgerow_trainer.converting.sources import lightgbm, xgboost
 from hedgerow_trainer.converting.sources.boosters import Booster
 

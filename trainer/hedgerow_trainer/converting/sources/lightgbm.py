@@ -10,7 +10,10 @@ from hedgerow.arrays import Array
 from hedgerow.model import IDENTITY, SOFTMAX, Learner, Link
 from hedgerow.model.tree import ZERO
 from hedgerow.rows import Rows
-from hedgerow_trainer.converting.building import Input, Nodes, Scope, boosted, refusal, set_bits
+from hedgerow_trainer.converting.building.inputs import Input, refusal
+from hedgerow_trainer.converting.building.learners import boosted
+from hedgerow_trainer.converting.building.scope import Scope
+from hedgerow_trainer.converting.building.trees import Nodes, set_bits
 from hedgerow_trainer.converting.sources.boosters import Booster
 
 _NUMBERS = ("regression", "regression_l1", "huber", "fair", "quantile", "mape")

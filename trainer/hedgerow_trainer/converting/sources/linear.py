@@ -14,7 +14,9 @@ from sklearn.linear_model import (
 from sklearn.linear_model._base import LinearClassifierMixin, LinearModel
 
 from hedgerow.model import IDENTITY, SOFTMAX, Learner, Link
-from hedgerow_trainer.converting.building import Scope, linear, refusal
+from hedgerow_trainer.converting.building.inputs import refusal
+from hedgerow_trainer.converting.building.learners import linear
+from hedgerow_trainer.converting.building.scope import Scope
 from hedgerow_trainer.converting.sources.dispatch import learner_of
 
 

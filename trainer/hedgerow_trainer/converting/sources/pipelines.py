@@ -17,8 +17,8 @@ from sklearn.pipeline import Pipeline
 
 from hedgerow.model import Learner
 from hedgerow.values.text import is_missing
-from hedgerow_trainer.converting.building import Input, Scaling, Scope, refusal
-from hedgerow_trainer.converting.building.scope import encoded
+from hedgerow_trainer.converting.building.inputs import Input, Scaling, refusal
+from hedgerow_trainer.converting.building.scope import Scope, encoded
 from hedgerow_trainer.converting.sources.dispatch import learner_of
 
 

@@ -9,15 +9,10 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from hedgerow.arrays import Array, Floats
 from hedgerow.model import IDENTITY, PROBABILITIES, SOFTMAX, Learner, Link, Tree
-from hedgerow_trainer.converting.building import (
-    Nodes,
-    Scope,
-    TreeBuilder,
-    boosted,
-    refusal,
-    set_bits,
-    through_float32,
-)
+from hedgerow_trainer.converting.building.inputs import refusal
+from hedgerow_trainer.converting.building.learners import boosted
+from hedgerow_trainer.converting.building.scope import Scope
+from hedgerow_trainer.converting.building.trees import Nodes, TreeBuilder, set_bits, through_float32
 from hedgerow_trainer.converting.sources.dispatch import learner_of
 from hedgerow_trainer.converting.sources.pipelines import transformed
 from hedgerow_trainer.members import average, numbered

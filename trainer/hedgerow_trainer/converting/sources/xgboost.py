@@ -13,14 +13,10 @@ from hedgerow.arrays import Array
 from hedgerow.model import IDENTITY, SOFTMAX, Learner, Link
 from hedgerow.rows import Rows
 from hedgerow.values.text import is_missing
-from hedgerow_trainer.converting.building import (
-    Input,
-    Nodes,
-    Scope,
-    boosted,
-    refusal,
-    through_float32,
-)
+from hedgerow_trainer.converting.building.inputs import Input, refusal
+from hedgerow_trainer.converting.building.learners import boosted
+from hedgerow_trainer.converting.building.scope import Scope
+from hedgerow_trainer.converting.building.trees import Nodes, through_float32
 from hedgerow_trainer.converting.sources.boosters import Booster
 
 _NUMBERS = ("squarederror", "squaredlogerror", "pseudohubererror", "absoluteerror", "quantileerror")

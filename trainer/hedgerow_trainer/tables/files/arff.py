@@ -47,4 +47,6 @@ def arff_sheet(source: Source, encoding: str) -> Sheet:
 
 
 def _unquoted(value: str) -> str:
-    return re.sub(r"\\(.)", r"\1", value[1:-1]) if re.fullmatch(_QUOTED, value) else value.strip()
+    if re.fullmatch(_QUOTED, value):
+        return re.sub(r"\\(.)", r"\1", value[1:-1])
+    return "" if value.strip() == "?" else value

@@ -7,7 +7,7 @@ reader, which copes with what can be mended and knows the line of what cannot.
 import csv
 import re
 from collections.abc import Collection, Generator, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from io import StringIO
 from itertools import chain, islice
@@ -40,6 +40,7 @@ def delimited_sheet(
         text = _Text(source, encoding, dialect)
         first = first_records(text.records(chain(StringIO(head), text.rest(stream)), 1))
     layout = find_layout(source.label, "line", first, options, expected)
+    layout = replace(layout, cut_short=source.cut_short)
     commas = any(re.search(r"\d,\d", cell) for record in first for cell in record.cells)
     return Sheet(
         source.label,

@@ -45,6 +45,7 @@ class Layout:
     unit: str
     header: list[str]
     first_line: int | None  # of the data, if there is any
+    cut_short: dict[int, InputError] | None = None  # as in `Source`
 
     def batch(self, records: Iterable[Record]) -> Batch:
         """Records as columns. One of another width is an error."""
@@ -81,13 +82,14 @@ class Layout:
         # A separator at the end of only some lines adds or takes away nothing.
         if any(map(str.strip, cells[width:])) or len(cells) < width - (not self.header[-1]):
             found = f"{len(cells)} cells" if cells[1:] else f"only {quoted(cells[0])}"
-            raise LineError(
-                self.label,
-                record.line,
+            problem = (
                 f"this row has {found}, but the table has {width} columns. "
-                "Mend or remove the row, or pass --separator if the columns were misjudged",
-                self.unit,
+                "Mend or remove the row, or pass --separator if the columns were misjudged"
             )
+            error = LineError(self.label, record.line, problem, self.unit)
+            if self.cut_short is None or len(cells) > width:
+                raise error
+            self.cut_short[record.line], cells = error, [""] * width
         return [*cells, ""][:width]
 
 

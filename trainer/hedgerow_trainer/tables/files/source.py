@@ -33,6 +33,7 @@ class Source:
     label: str
     path: Path
     scratch: Path  # a private folder that lasts as long as the source
+    cut_short: dict[int, InputError] | None = None  # If set, it gathers such rows' errors, by line.
 
     @contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
