@@ -59,3 +59,12 @@ def test_a_cache_that_names_a_type_which_is_gone_is_stale_too(run, tmp_path):
             KERNEL.replace("scaled(x)", "scaled(x.x)").replace("work(1)", "work(shapes.ONE)")
         )
         assert run(2, "import builtins, shapes; builtins.shapes = shapes") == ["2", "0"]
+
+
+def test_bounds_checks_reach_into_a_helper(run, tmp_path, monkeypatch):
+    """`make test-bounds` relies on it."""
+    monkeypatch.setenv("NUMBA_BOUNDSCHECK", "1")
+    (tmp_path / "kernels.py").write_text(KERNEL.replace("work(1)", "work(numpy.ones(2))"))
+    catch = "import builtins, numpy, sys; builtins.numpy = numpy\n"
+    catch += "try: import kernels\nexcept IndexError: sys.exit(print('caught'))"
+    assert run("x[2]", catch) == ["caught"]

@@ -41,8 +41,7 @@ class ColumnReader:
         self.sheet, self.at, self.name = survey.sheet, at, survey.sheet.names[at]
         self._options, self._learned, self._survey = options, known.format, survey
         missing = tuple(sorted({*map(normalised, options.missing), *known.missing}))
-        century = options.century or known.format.century
-        self.feature = replace(known, missing=missing, format=Format(century=century))
+        self.feature = replace(known, missing=missing, format=Format())
 
     def values(self, cells: pa.Array, notation: Notation) -> Floats:
         """Numbers or seconds: NaN where a cell is missing, and infinity where it is a stray."""
@@ -109,6 +108,7 @@ class ColumnReader:
         return column_of(cells if quick is None else quick)
 
     def _times(self, cells: pa.Array) -> Column:
+        self._note(century=self._options.century or self._learned.century)
         if (quick := attempt(cells, *_TIMES)) is None:
             cells = present(cells, self.feature.missing)
             self._choice(cells, DATES)
@@ -126,15 +126,19 @@ class ColumnReader:
 
     def _choice(self, cells: pa.Array, notation: Notation, pattern: str = "") -> str | None:
         """The column's choice, which is made when a cell first needs it."""
-        option, found = notation.option, self.feature.format
-        if not getattr(found, option) and holds(cells, pattern or notation.open_cells):
+        option = notation.option
+        if not getattr(self.feature.format, option) and holds(
+            cells, pattern or notation.open_cells
+        ):
             given, learned = getattr(self._options, option), getattr(self._learned, option)
-            choice: Any = given or self._survey.settle(self.at, notation, learned)
-            found = replace(found, **{option: choice})
+            self._note(**{option: given or self._survey.settle(self.at, notation, learned)})
+        found = self.feature.format
         if found.decimal == "comma" and not found.thousands and holds(cells, r"\."):
-            found = replace(found, thousands=True)
-        self.feature = replace(self.feature, format=found)
-        return getattr(found, option)  # type: ignore[no-any-return]
+            self._note(thousands=True)
+        return found.decimal if notation is NUMBERS else found.dates
+
+    def _note(self, **choices: Any) -> None:
+        self.feature = replace(self.feature, format=replace(self.feature.format, **choices))
 
 
 def _cast(cells: pa.Array, decimal: str | None) -> pa.Array | None:
