@@ -58,6 +58,7 @@ def forms(cell):
         (category("02134", "002134"), 2134, UNSEEN),
         (category("2134"), "02134", 0),
         (category("a", " a"), " a", 1),
+        (category("a b"), "a\N{NO-BREAK SPACE}b", 0),
         (category("a"), "?", np.nan),
         (category("a"), "NA", np.nan),
         (category("a"), "A", UNSEEN),

@@ -33,5 +33,5 @@ def as_text(value: Any) -> str:
 
 
 def normalised(text: str) -> str:
-    """Text without its padding, and with each accent composed, however it was typed."""
-    return normalize("NFC", text.strip().strip("\0\ufeff"))
+    """Text without its padding, and with one form of each accent and space."""
+    return normalize("NFC", text.strip().strip("\0\ufeff").replace("\N{NO-BREAK SPACE}", " "))

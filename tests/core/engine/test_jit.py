@@ -61,10 +61,9 @@ def test_a_cache_that_names_a_type_which_is_gone_is_stale_too(run, tmp_path):
         assert run(2, "import builtins, shapes; builtins.shapes = shapes") == ["2", "0"]
 
 
-def test_bounds_checks_reach_into_a_helper(run, tmp_path, monkeypatch):
+def test_bounds_checks_reach_into_a_helper(run, monkeypatch):
     """`make test-bounds` relies on it."""
     monkeypatch.setenv("NUMBA_BOUNDSCHECK", "1")
-    (tmp_path / "kernels.py").write_text(KERNEL.replace("work(1)", "work(numpy.ones(2))"))
-    catch = "import builtins, numpy, sys; builtins.numpy = numpy\n"
+    catch = "import builtins, numpy, sys; builtins.ONES = numpy.ones(2)\n"
     catch += "try: import kernels\nexcept IndexError: sys.exit(print('caught'))"
-    assert run("x[2]", catch) == ["caught"]
+    assert run("ONES[x + 1]", catch) == ["caught"]

@@ -237,7 +237,7 @@ FAULTS = {
     "sparse arff": ("@relation r\n@attribute y real\n@data\n{0 1}\n", "line 4: sparse ARFF"),
     "formula with no value": (with_a_formula(b"<v/>", worked_out=False), "A3 has no saved value"),
     "formula with a stand-in": (with_a_formula(b"<v>0</v>", worked_out=False), "A3 has no saved"),
-    "cut json array": ('[\n  {"x": 1, "y": 2},\n', "is not valid JSON: .* line 3"),
+    "cut json array": ('[\n  {"x": 1, "y": 2},\n', "is not plain JSON.*: .* line 3"),
     "json array of others": ('[{"x": 1, "y": 2}, 3]', "row 2: each row must be one whole JSON"),
     "cut json": ('{"x": 1, "y": 2}\n{"x": 1,', "line 2: each line must be one whole JSON object"),
     "json value": ('{"x": 1, "y": 2}\n\n[1, 2]\n', "line 3: each line must be one whole JSON"),
