@@ -258,6 +258,6 @@ def test_every_way_refuses_the_same_cell(site, seed, column, cell, reason):
 def test_text_that_training_would_read_otherwise_is_refused_with_both_readings(site):
     rows = [row | {"amount": Cell(None, "7.250", "7.250")} for row in rows_of(1, 3, "refusing")]
     for way, answer in answers(site, "m1", rows).items():
-        if way not in ("CSV", "JSON Lines") and "read_csv" not in way:  # A file has its own format.
+        if way != "CSV" and "read_csv" not in way:  # Semicolons show a file's own format.
             with pytest.raises((InputError, grpc.RpcError), match=r"7\.25 or 7250"):
                 answer()

@@ -8,13 +8,16 @@ import numpy as np
 
 from hedgerow.errors import InputError
 from hedgerow.model import Format, Model
+from hedgerow_trainer.evaluation.requirements import Requirement
 from hedgerow_trainer.recipes import KINDS, SIZES, recipe_of
 from hedgerow_trainer.training import TrainOptions
 
 Flags = dict[str, Any]  # by the names of `train`'s parameters
 
+ADDED_TO = {"missing", "require"}  # A new marker or bound joins the old ones.
+
 _RESET = "or pass --reset-options"
-_OVERRIDDEN_BY = {"threshold": "min_recall", "min_recall": "threshold"}
+_OVERRIDES = {"threshold": "min_recall", "min_recall": "threshold"}
 
 
 def carried(model: Model, given: Mapping[str, Any]) -> Flags:
@@ -28,14 +31,16 @@ def carried(model: Model, given: Mapping[str, Any]) -> Flags:
         "positive": target.classes[0] if decision.positive == 0 else None,
         "threshold": None if "min_recall" in record else decision.threshold,
         "min_recall": record.get("min_recall"),
-        "missing": sorted({marker for each in columns for marker in each.missing}) or None,
+        "missing": sorted({marker for each in columns for marker in each.missing}),
         "century": min({each.format.century for each in columns} - {Format.century}, default=None),
         **record.get("flags", {}),
     }
+    replaced = {Requirement.parse(each).metric for each in given.get("require", ())}
+    bounds = flags.pop("require", ())
+    flags["require"] = [each for each in bounds if Requirement.parse(each).metric not in replaced]
+    won = {_OVERRIDES.get(name) for name in given} | given.keys() - ADDED_TO
     return {
-        name: value
-        for name, value in flags.items()
-        if value is not None and given.keys().isdisjoint({name, _OVERRIDDEN_BY.get(name)})
+        name: value for name, value in flags.items() if value not in (None, []) and name not in won
     }
 
 

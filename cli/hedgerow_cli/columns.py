@@ -33,10 +33,7 @@ def _contents(column: Column, feature: Feature) -> tuple[str, str]:
     absent = np.isnan(values)
     ends = () if absent.all() or feature.vocabulary else (np.nanmin(values), np.nanmax(values))
     shown = (time_text(end)[:10] if isinstance(column, Times) else f"{end:.10g}" for end in ends)
-    formats = filter(
-        None, map(_FORMATS.get, map(str, (feature.format.decimal, feature.format.dates)))
-    )
-    text = (listed(feature.vocabulary) or " to ".join(shown)) + "".join(
-        f" ({each})" for each in formats
-    )
+    choices = map(str, (feature.format.decimal, feature.format.dates))
+    text = listed(feature.vocabulary) or " to ".join(shown)
+    text += "".join(f" ({_FORMATS[each]})" for each in choices if each in _FORMATS)
     return text, f"{absent.sum():,}" if absent.any() else ""

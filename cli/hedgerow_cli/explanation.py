@@ -47,9 +47,7 @@ def _verdict(target: Target, answer: Prediction) -> Iterator[Text]:
         yield plain(f"{target.name}: {number(answer.labels[0])}", "bold")
         if answer.labels[0] != answer.scores[0, 0]:
             grows = answer.labels[0] == np.exp(answer.scores[:, 0])[0]
-            yield plain(
-                "The answer is exp(score)." if grows else "The answer is 1 / (1 + exp(-score))."
-            )
+            yield plain(f"The answer is {'exp(score)' if grows else '1 / (1 + exp(-score))'}.")
     else:
         chances, chosen = answer.probabilities[0], answer.label_indices[0]
         rivals = [at for at in np.argsort(-chances, kind="stable") if at != chosen][:_RIVALS]

@@ -23,7 +23,7 @@ _RETRIES = 14  # About ten seconds, since the server may have been started just 
 Data = Annotated[
     str,
     Parameter(
-        help="A CSV, TSV, Parquet, JSON Lines or xlsx file, or - for standard input.",
+        help="A CSV, JSON, Parquet, ARFF, xlsx or zip file, a folder of Parquet, or - for stdin.",
         allow_leading_hyphen=True,
     ),
 ]

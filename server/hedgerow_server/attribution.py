@@ -32,11 +32,9 @@ class AttributionPool:
     ) -> Attributions:
         def attribute_slice(rows: Array) -> Attributions:
             require_wanted()
-            attributions = predictor.predict(
-                Encoded(rows), threads=1, attributions=True
-            ).attributions
-            assert attributions is not None
-            return attributions
+            answer = predictor.predict(Encoded(rows), threads=1, attributions=True)
+            assert answer.attributions is not None
+            return answer.attributions
 
         size = max(_FEWEST_ROWS, _SLICE_STEPS // max(1, predictor.attribution_cost))
         parts = [

@@ -89,3 +89,10 @@ def test_what_was_set_in_python_carries_over_too(train, penguins, tmp_path):
     model = train()[1].model
     assert model.record["options"] == fitted.record_["options"]
     assert (model.record["class_weights"], model.decision.threshold) == ([1, 2], 0.2)
+
+
+def test_a_new_marker_or_bound_joins_the_old_ones(train):
+    train("--method=tree", "--missing=2009", "--require=accuracy>0.5", "--require=recall>0.1")
+    model = train("--missing=2008", "--require=recall>0.2")[1].model
+    assert model.schema.features[-1].missing == ("2008", "2009")
+    assert model.record["flags"]["require"] == ["accuracy>0.5", "recall>0.2"]

@@ -144,3 +144,11 @@ def test_a_tree_that_loops_gets_a_message(run, tmp_path, table):
     saved(lightgbm, file := tmp_path / "m.txt", table)
     file.write_text(re.sub(r"(?<=_child=)\S+", "0", file.read_text()))
     assert "form a loop" in run("convert", file, "--out", tmp_path / "m", code=1).err
+
+
+def test_a_marker_that_the_file_does_not_record_is_given_and_remembered(run, tmp_path):
+    x = pd.DataFrame({"a": [-999.0, 1, 2, 3] * 50})
+    source = xgboost.XGBClassifier(n_estimators=5, missing=-999).fit(x, [1, 0, 0, 1] * 50)
+    source.save_model(tmp_path / "m.json")
+    run("convert", tmp_path / "m.json", "--missing=-999", "--out", tmp_path / "m")
+    assert hedgerow.load(tmp_path / "m").predict(x[:4]).labels.tolist() == [1, 0, 0, 1]

@@ -2,7 +2,7 @@
 
 from collections import namedtuple
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -66,6 +66,9 @@ def forms(cell):
         (category("NA", "a", fill="NA"), None, 0),
         (category("NA", "a", fill="NA"), "?", np.nan),
         (category("1:30:00"), timedelta(minutes=90), 0),
+        (category("09:30"), time(9, 30), 0),
+        (category("2024-01-31 00:00:00"), "2024-01-31", 0),
+        (TIME, datetime.max, 253402300800),
         (category("0", "1"), True, 1),
         (category("a", exact=True), " a", UNSEEN),
     ],
@@ -84,6 +87,7 @@ def test_what_a_value_means(feature, cell, expected):
         (TIME, 1_700_000_000_000, "looks like milliseconds"),
         (TIME, 100_000_000_000.0, "looks like milliseconds"),
         (TIME, 1_700_000_000 * 10**9, "looks like nanoseconds"),
+        (TIME, 45322, "a spreadsheet's day"),
         (TIME, 20240131, "send 2024-01-31 or 1970-08-23"),
     ],
 )

@@ -193,7 +193,7 @@ def test_validation_rows_that_training_has_too_are_left_out():
     x, y = np.random.default_rng(0).normal(size=(900, 3)), np.arange(900) % 2
     record = _validated(x, y, slice(590, 900))
     assert (record["dropped"]["repeated"], record["validation"]["rows"]) == (10, 300)
-    with pytest.raises(InputError, match="all 200 rows of the validation table are in the train"):
+    with pytest.raises(InputError, match="200 of the 200 rows of the validation table are in"):
         _validated(x, y, slice(200))
 
 

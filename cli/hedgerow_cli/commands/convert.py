@@ -45,6 +45,7 @@ def convert(
     with progress("Converting"):
         fitted = converting.load_source(source, trust_pickle)
         run = partial(converting.convert, fitted, target=target, classes=classes or None)
+        run = partial(run, missing=reading.missing)
         if rows is None:
             converted = run(features=features or None)
         else:

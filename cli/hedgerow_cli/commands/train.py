@@ -95,16 +95,13 @@ def train(
     kept = None if new_schema or last is None else last.schema
     carried = {} if reset_options or last is None else carry_over.carried(last, given)
     flags = carried | given
-    requirements = list(map(Requirement.parse, flags.get("require", ())))
-    reading = replace(
-        reading, missing=tuple(flags.get("missing", ())), century=flags.get("century")
-    )
-    columns = _roles(given)
+    flags |= {key: (*carried.get(key, ()), *given.get(key, ())) for key in carry_over.ADDED_TO}
+    requirements = list(map(Requirement.parse, flags["require"]))
+    reading = replace(reading, missing=flags["missing"], century=flags.get("century"))
     before = {k: v for k, v in carried.get("columns", {}).items() if not (weight and v == "weight")}
+    roles = Roles(target, _roles(given), before, flags.get("task"), kept)
     with progress("Reading"):
-        table = read_training(
-            data, Roles(target, columns, before, flags.get("task"), kept), reading
-        )
+        table = read_training(data, roles, reading)
         held_out = None if validation is None else read_examples(validation, table.schema, reading)
     note(columns_as_read(table))
     if words := carry_over.in_words(carried, dict(sorted(before.items() & table.roles.items()))):

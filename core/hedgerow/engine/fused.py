@@ -50,9 +50,8 @@ class FusedKernel:
             return None
         if self._classes is None:
             return Prediction(links.number(scores, self._link), scores)
-        return Prediction(
-            self._classes.take(indices), scores, self._classes, probabilities, indices
-        )
+        labels = self._classes.take(indices)
+        return Prediction(labels, scores, self._classes, probabilities, indices)
 
 
 def fused_for(scorer: Scorer, decision: Decision) -> FusedKernel | None:

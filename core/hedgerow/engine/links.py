@@ -22,9 +22,8 @@ class DecisionRule(NamedTuple):
 
 def decision_rule(link: Link, decision: Decision) -> DecisionRule:
     threshold = -1.0 if decision.threshold is None else float(decision.threshold)
-    return DecisionRule(
-        link.kind == "softmax", float(link.temperature), decision.positive, threshold
-    )
+    softmax = link.kind == "softmax"
+    return DecisionRule(softmax, float(link.temperature), decision.positive, threshold)
 
 
 def classify(scores: Floats, link: Link, decision: Decision = _PLAIN) -> tuple[Floats, Ints]:
@@ -56,9 +55,7 @@ def number(scores: Floats, link: Link) -> Floats:
 
 def coded(probabilities: Floats) -> Floats:
     """Probabilities as scores: with two classes, p1 - p0."""
-    return (
-        probabilities if probabilities.shape[1] > 2 else probabilities[:, 1:] - probabilities[:, :1]
-    )
+    return probabilities if probabilities.shape[1] > 2 else np.diff(probabilities)
 
 
 def read(scores: Floats, link: Link, reading: Reading) -> Floats:

@@ -18,7 +18,7 @@ from hedgerow.values.readers import Reader, marked_values, may_not_be_seconds, r
 from hedgerow.values.text import as_text
 
 _FEW_ROWS = 128  # Up to here, reading dicts cell by cell is quicker than making columns of them.
-_LAST_SECOND = 253402300799  # of the year 9999
+_LAST_SECOND = 253402300800  # the end of the year 9999
 _EXPECTED = {"number": "numbers", "time": "times (ISO 8601, or seconds)", "category": "categories"}
 
 
@@ -64,9 +64,8 @@ class Encoder:
         if not table.size and not table.width:
             return Encoded(matrix)
         for at, source in enumerate(self._sources(table)):
-            matrix[:, at] = encode_column(
-                table.column(source), self._features[at], self._readers[at][1]
-            )
+            read = self._readers[at][1]
+            matrix[:, at] = encode_column(table.column(source), self._features[at], read)
         return Encoded(matrix, self._warnings(matrix))
 
     def _sources(self, table: Table) -> Sequence[int]:
@@ -101,9 +100,8 @@ def read_column(column: Column, feature: Feature, read: Reader) -> Array:
     values = _unmarked(values, marked_values(feature)) if feature.missing else values
     if feature.kind == "time":
         values = values.astype(np.float64)
-        odd = (
-            abs(values) > _LAST_SECOND if isinstance(column, Times) else may_not_be_seconds(values)
-        )
+        typed = isinstance(column, Times)
+        odd = abs(values) > _LAST_SECOND if typed else may_not_be_seconds(values)
         values[odd] = _by_distinct(values[odd], read) if odd.any() else ()
     return values
 

@@ -13,7 +13,7 @@ import numpy as np
 from hedgerow.model import UNSEEN, Feature
 from hedgerow.values.numbers import NUMERAL, parse_duration
 from hedgerow.values.text import NO_TEXT, TRUTHS, as_text, is_missing, normalised
-from hedgerow.values.times import seconds_of
+from hedgerow.values.times import parse_time, seconds_of
 
 _PRINTED = ("None", "nan", "<NA>")  # what Python's clients send where text has no null
 # pandas reads each of these as missing, so a caller cannot tell them from an empty cell.
@@ -80,4 +80,7 @@ def _key(text: str) -> Hashable:
         return Decimal(word)
     if word.lower() in TRUTHS:
         return word.lower()
-    return word if isnan(seconds := parse_duration(word)) else Decimal(repr(seconds))
+    if word[4:5] == "-" and not isnan(seconds := parse_time(word)):
+        return "time", seconds
+    seconds = parse_duration(word + ":00" * (word.count(":") == 1))  # 09:30 comes back as 09:30:00
+    return word if isnan(seconds) else Decimal(repr(seconds))

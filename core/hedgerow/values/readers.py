@@ -50,8 +50,9 @@ def marked_values(feature: Feature) -> list[float]:
 
 
 def may_not_be_seconds(values: Any) -> Any:
-    """Whether a number, or each of an array, is beyond the years 1653 to 2286, or like 20240131."""
-    return (abs(values) >= 1e10) | ((values >= 19000101) & (values <= 21001231))
+    """Whether a number, or each of an array, looks like milliseconds, 20240131, 2024 or 45322."""
+    dated = (values >= 19000101) & (values <= 21001231)
+    return (abs(values) >= 1e10) | dated | ((values >= 1000) & (values < 80_000))
 
 
 def _number_reader(feature: Feature, strict: bool) -> Reader:
@@ -114,6 +115,8 @@ def _seconds(number: float) -> float:
     if abs(number) >= 1e10:
         unit = "milli" if abs(number) < 1e13 else "micro" if abs(number) < 1e16 else "nano"
         raise ValueError(f"send seconds or ISO 8601 text, since this looks like {unit}seconds")
+    if number < 80_000:
+        raise ValueError("send ISO 8601 text, since this looks like a year or a spreadsheet's day")
     if day := time_text(parse_time(as_text(number))):
         raise _either([day, time_text(number)], "text")
     return number

@@ -47,7 +47,7 @@ _CERTAIN = [
 ]
 # With points, only 31.1.2024 and 31.01.24 count, so that version 1.2.10 stays text.
 AMBIGUOUS = r"\d\d?[-/]\d\d?[-/](?:\d{4}|\d\d)|\d\d?\. ?\d\d?\. ?\d{4}|\d\d\.\d\d\.\d\d"
-_FIELDS = {"d": "day", "m": "month", "y": "year"}
+_FIELDS = {order: [{"d": "day", "m": "month", "y": "year"}[c] for c in order] for order in ORDERS}
 
 
 def seconds_of(value: date | timedelta | np.datetime64 | np.timedelta64) -> float:
@@ -88,9 +88,7 @@ def parse_time(text: str, order: str = "dmy", century: int = Format.century) -> 
 @lru_cache(2**14)
 def _day(text: str, order: str, century: int) -> float:
     if re.fullmatch(AMBIGUOUS, text):
-        fields = dict(
-            zip((_FIELDS[letter] for letter in order), re.findall(r"\d+", text), strict=True)
-        )
+        fields = dict(zip(_FIELDS[order], re.findall(r"\d+", text), strict=True))
     else:
         fields = next((m.groupdict() for each in _CERTAIN if (m := each.fullmatch(text))), {})
     if len(digits := fields.get("year", "")) < 2:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import zipfile
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
@@ -232,6 +233,8 @@ FAULTS = {
     "cut parquet": (SAVED["parquet"]()[:-40], "cannot be read as Parquet"),
     "cut workbook": (SAVED["xlsx"]()[:-400], "cannot be read as a workbook"),
     "zip": (zipped({"a.csv": text(), "b.csv": text()}), 'one table, but has "a.csv", "b.csv"'),
+    "json by column": ('{"x":{"0":1},"y":{"0":2}}', 'orient="records"'),
+    "json arrays": ("[[1, 2], [3, 4]]", "row 1: each row must be one whole JSON object"),
     "libsvm": ("2 0:5.8 1:2.8\n1 0:6 3:1\n", "is in the LIBSVM format"),
     "commented json": ('// export\n{"x": 1, "y": 2}\n', "line 1: .* JSON has no comments"),
     "sparse arff": ("@relation r\n@attribute y real\n@data\n{0 1}\n", "line 4: sparse ARFF"),
@@ -317,7 +320,9 @@ def test_comments_above_a_header_that_leaves_the_class_unnamed(read):
 def test_a_stored_number_has_no_thousands_whatever_training_had(train, score, content):
     features = train("x;y\n1.000,5;a\n").schema.features
     assert score(content, features) == {"x": [7.251]}
-    assert score('{"x": "7.251"}', features) == {"x": [7251]}
+    for doubtful in '{"x": "7.251"}', "id,x\n1,7.251\n":
+        with pytest.raises(InputError, match=r"read as 7\.251 or 7251.*--decimal"):
+            score(doubtful, features)
 
 
 def test_training_alone_leaves_out_a_rare_row_that_is_cut_short(train, score):
@@ -328,3 +333,12 @@ def test_training_alone_leaves_out_a_rare_row_that_is_cut_short(train, score):
     for refused in lambda: score(content, found.schema), lambda: train(content + "7\n"):
         with pytest.raises(InputError, match="line 502: this row has 2 cells"):
             refused()
+
+
+def test_parts_may_hold_the_column_that_names_their_folder(tmp_path):
+    frame = pl.DataFrame({"year": [2023, 2024], "x": [1.5, 2.5], "y": ["a", "b"]})
+    frame.write_parquet(tmp_path / "t", partition_by="year")
+    assert cells(read_training(str(tmp_path / "t"), Roles("y")).examples.features["year"]) == [
+        2023,
+        2024,
+    ]

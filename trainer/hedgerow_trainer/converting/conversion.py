@@ -14,6 +14,7 @@ from hedgerow.errors import InputError, ModelFileError, quoted
 from hedgerow.model import Feature, Label, Model, Reading, Schema, Target
 from hedgerow.model.checks import check
 from hedgerow.rows import Encoder, Rows, Table, as_table
+from hedgerow.values.text import as_text
 from hedgerow_trainer.converting.building.inputs import Input, refusal
 from hedgerow_trainer.converting.building.scope import Columns, Scope
 from hedgerow_trainer.converting.files import load_source
@@ -30,6 +31,7 @@ def convert(
     features: Sequence[str] | None = None,
     target: str = "target",
     classes: Sequence[Label] | None = None,
+    missing: Sequence[object] = (),
 ) -> Predictor:
     """A scikit-learn, XGBoost or LightGBM model as a Hedgerow one, with `predict` and `save`.
 
@@ -38,6 +40,7 @@ def convert(
     converted exactly, or where the answers differ.
 
     `features` names the source's columns, and `classes` its classes, in the source's order.
+    `missing` holds markers that callers send for a missing value, such as -999.
     """
     source = as_estimator(load_source(fitted) if isinstance(fitted, str | os.PathLike) else fitted)
     columns = _columns(source, rows, features, target)
@@ -48,7 +51,8 @@ def convert(
     root = learner_of(source, scope)
     if len(columns.layouts) > 1:  # Later members told more of the columns than the first knew.
         root = learner_of(source, scope)
-    read = tuple(_as_the_source(each, columns.rows) for each in columns.layout().values())
+    as_given = columns.rows if isinstance(rows, np.ndarray) or hasattr(rows, "iloc") else None
+    read = tuple(_as_the_source(each, as_given) for each in columns.layout().values())
     schema = Schema(read, Target(target, labels))
     name = type(source).__name__
     record: dict[str, Any] = {"hedgerow": hedgerow.__version__, "method": f"converted {name}"}
@@ -59,7 +63,10 @@ def convert(
         raise refusal(f"this {name}", str(error)) from None
     predictor = Predictor(model)
     record["verified"] = verify(predictor, source, columns, rows)
-    return predictor
+    if not (markers := set(map(as_text, missing))):
+        return predictor
+    read = tuple(replace(each, missing=tuple(sorted(markers.union(each.missing)))) for each in read)
+    return Predictor(replace(model, schema=replace(schema, features=read)))
 
 
 def feature_names(fitted: Any, header: Sequence[str] = (), target: str | None = None) -> list[str]:

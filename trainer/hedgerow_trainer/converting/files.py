@@ -56,9 +56,7 @@ def _unpickled(path: str | PathLike[str]) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("error", InconsistentVersionWarning)
         series = re.escape(".".join(sklearn.__version__.split(".")[:2]))
-        warnings.filterwarnings(
-            "ignore", rf".* from version {series}\.", InconsistentVersionWarning
-        )
+        warnings.filterwarnings("ignore", rf"Trying to unpickle .* from version {series}\.")
         try:
             return joblib.load(path)
         except InconsistentVersionWarning as found:
@@ -90,7 +88,8 @@ def _xgboost(path: str | PathLike[str], content: bytes) -> Any:
     if content.startswith(b"{L") and not _UBJSON_END.search(content[-40:]):
         raise InputError(f"{path} is an XGBoost model that is cut short")
     try:
-        booster = xgboost.Booster(model_file=bytearray(content))
+        with warnings.catch_warnings(action="ignore"):  # It remarks on every old file.
+            booster = xgboost.Booster(model_file=bytearray(content))
     except ValueError:
         raise InputError(
             f"XGBoost cannot read {path}; it must be a whole file from save_model, not dump_model"

@@ -48,7 +48,7 @@ def schema_of(examples: Examples, task: Task | None, kept: Schema | None = None)
         try:
             sources = find_columns(kept.names, names)
         except InputError as error:
-            raise InputError(f"{error}. {_NEW_SCHEMA}") from None
+            raise InputError(f"among the features, {error}. {_NEW_SCHEMA}") from None
         features = [
             _feature(
                 table.column(at), replace(rules.get(names[at], each), name=each.name), each.kind

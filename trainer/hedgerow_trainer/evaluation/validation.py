@@ -76,10 +76,10 @@ def apart(validation: Dataset, training: Dataset) -> tuple[Dataset, int]:
     margin = 4 * np.sqrt(natural * (1 - natural) * (1 / len(own) + 1 / len(theirs)))
     if copies.mean() <= natural + margin and not np.array_equal(own, theirs):
         return validation, 0
-    if copies.all():
+    if copies.mean() > 0.9:
         raise InputError(
-            f"all {len(own):,} rows of the validation table are in the training table, so its "
-            "metrics would flatter the model. Give other rows, or leave out --validation."
+            f"{copies.sum():,} of the {len(own):,} rows of the validation table are in the "
+            "training table, so its metrics would flatter the model. Give other rows."
         )
     return Dataset(training.schema, validation.x[~copies], validation.y[~copies]), int(copies.sum())
 

@@ -89,9 +89,8 @@ def walk_ranked(
                     for node in range(ahead, min(ahead + _LINE * size, trees[tree + 1, 0]), _LINE):
                         prefetch(nodes, 4 * node)
                     for lane in range(size):
-                        reached[np.uintp(slot + lane)] = exits[
-                            np.uintp(first_exit + positions[lane])
-                        ]
+                        taken = np.uintp(first_exit + positions[lane])
+                        reached[np.uintp(slot + lane)] = exits[taken]
                     for lane in range(size):
                         items[np.uintp(count + lane)] = (slot + lane) << 32 | tile + lane
                     count += size

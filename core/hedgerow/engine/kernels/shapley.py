@@ -156,7 +156,7 @@ def _multiply(path: Path, depth: np.uintp, right: Array, side: np.uintp, rows: i
 
 @bare
 def _pay(path: Path, depth: np.uintp, outcomes: Outcomes, outcome: np.uintp, out: Floats) -> None:
-    """Fraction a leaf's value among the features on its path."""
+    """Divide a leaf's value among the features on its path."""
     distinct, count = 0, path.ratios.shape[1]
     for level in range(np.uintp(1), depth + np.uintp(1)):
         path.live[np.uintp(distinct)] = level

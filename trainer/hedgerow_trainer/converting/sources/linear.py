@@ -38,9 +38,7 @@ def _generalised(model: Any, scope: Scope) -> Learner:
 
 def _is_softmax(model: Any) -> bool:
     logistic = getattr(model, "loss", None) == "log_loss" and len(model.classes_) == 2
-    apart = (
-        getattr(model, "solver", "") == "liblinear" or getattr(model, "multi_class", "") == "ovr"
-    )
+    apart = {getattr(model, key, "") for key in ("solver", "multi_class")} & {"liblinear", "ovr"}
     if apart and len(model.classes_) > 2:  # Each class was fitted against the rest.
         return False
     return logistic or isinstance(model, LogisticRegression | LinearDiscriminantAnalysis)

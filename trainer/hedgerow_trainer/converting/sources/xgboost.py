@@ -76,9 +76,8 @@ def learner_of(model: Any, scope: Scope) -> Learner:
     nodes = [_nodes(tree, zero) for tree in forest["trees"][:count]]
     dropout = outer.get("weight_drop") or forest.get("weight_drop")  # It moved in version 3.4.
     weights = np.array(dropout or [1] * count, np.float32).tolist()
-    link = _LINKS[
-        "reg:logistic" if objective == "binary:logistic" and not scope.classes else objective
-    ]
+    numeric = objective == "binary:logistic" and not scope.classes
+    link = _LINKS["reg:logistic" if numeric else objective]
     bias = np.array(json.loads(learner["learner_model_param"]["base_score"]), np.float32, ndmin=1)
     if objective.endswith(":logistic") or link.kind == "exp":  # It is kept as an answer.
         bias = (np.log if link.kind == "exp" else logit)(bias.astype(np.float64))

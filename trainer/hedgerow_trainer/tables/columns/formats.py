@@ -9,7 +9,9 @@ import pyarrow as pa
 
 from hedgerow.errors import quoted
 from hedgerow.values.numbers import AMBIGUOUS
-from hedgerow_trainer.datasets.notations import Notation
+from hedgerow.values.text import as_text
+from hedgerow.values.times import time_text
+from hedgerow_trainer.datasets.notations import NUMBERS, Notation
 from hedgerow_trainer.tables.columns.cells import holds, is_text, matches, present
 from hedgerow_trainer.tables.sheet import Batch, Sheet
 
@@ -50,16 +52,21 @@ class FormatSurvey:
                 return choices[0]
             others = self._shown(notation)
         line, cell = _first_doubt(sheet, at, notation, choices)
-        hints = (others if others.isdisjoint(self._known) else (), [learned], others)
-        for hint in (*hints, notation.usual(cell, sheet.separator)):
+        hints: list[Collection[str | None]] = [others if others.isdisjoint(self._known) else ()]
+        hints += [learned], others, notation.usual(cell, sheet.separator)
+        if learned == "comma" and "." in cell and sheet.separator in ("", ","):
+            hints = [others]  # A program writes a point in such a file, whatever training had.
+        for hint in hints:
             choices = [choice for choice in choices if choice in hint] or choices
         if len(choices) == 1 or not cell:
             return choices[0]
         options = " or ".join(f"--{notation.option} {choice}" for choice in choices)
+        show = as_text if notation is NUMBERS else time_text
+        readings = " or ".join(show(notation.parse(cell, choice)) for choice in choices)
         raise sheet.error(
             line,
-            f"column {quoted(sheet.names[at])} holds {quoted(cell)}, which can be read in more "
-            f"than one way, and no other cell settles which. Pass {options}.",
+            f"column {quoted(sheet.names[at])} holds {quoted(cell)}, which can be read as "
+            f"{readings}, and no other cell settles which. Pass {options}.",
         )
 
 
@@ -86,8 +93,9 @@ def _surveyed(sheet: Sheet, notation: Notation) -> list[Sequence[str]]:
 def _shown_by_all(sheet: Sheet, notation: Notation, among: Sequence[int] = ()) -> set[str]:
     """The choices that suit the first cells of every column that is in this notation."""
     choices, columns = set(notation.choices), sheet.first.columns
-    for column in filter(is_text, [columns[at] for at in among] or columns):
-        if holds(cells := column[:GLANCE], notation.open_cells):
+    for at in among or range(len(columns)):
+        cells = columns[at][:GLANCE]
+        if is_text(cells) and at not in sheet.typed and holds(cells, notation.open_cells):
             texts = _texts(cells)
             fits = {c for c in notation.choices if all(notation.fits(text, c) for text in texts)}
             choices &= fits or choices

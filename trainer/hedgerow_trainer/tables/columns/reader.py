@@ -79,11 +79,10 @@ class ColumnReader:
     def text(self, cells: pa.Array) -> pa.Array:
         if pa.types.is_boolean(cells.type):
             return pc.if_else(cells, "True", "False")
+        if pa.types.is_duration(cells.type):
+            cells = pa.array(column_of(cells), from_pandas=True)
         try:
-            timed = pa.types.is_duration(cells.type)
-            return (pa.array(column_of(cells), from_pandas=True) if timed else cells).cast(
-                pa.string()
-            )
+            return cells.cast(pa.string())
         except pa.ArrowException:
             raise self._error(
                 f"is of type {cells.type}, but a feature is a number, a time or text. "
@@ -126,10 +125,8 @@ class ColumnReader:
 
     def _choice(self, cells: pa.Array, notation: Notation, pattern: str = "") -> str | None:
         """The column's choice, which is made when a cell first needs it."""
-        option = notation.option
-        if not getattr(self.feature.format, option) and holds(
-            cells, pattern or notation.open_cells
-        ):
+        option, pattern = notation.option, pattern or notation.open_cells
+        if not getattr(self.feature.format, option) and holds(cells, pattern):
             given, learned = getattr(self._options, option), getattr(self._learned, option)
             self._note(**{option: given or self._survey.settle(self.at, notation, learned)})
         found = self.feature.format

@@ -43,7 +43,9 @@ def sheet_of(source: Source, options: ReadOptions, expected: Collection[str]) ->
     encoding = options.encoding or source.encoding()
     with source.text(encoding) as stream:
         opening = re.sub(r"\A(\s*(#|//|%).*)*\s*", "", stream.read(100_000))  # less any comments
-    if found := re.match(r'(\[\s*)?\{\s*["}]', opening):
+    if re.match(r'\{"[^"]*":\{"0":', opening):
+        raise InputError(f'{source.label} is JSON by column; in pandas, write orient="records"')
+    if found := re.match(r'(\[)\s*[][{]|\{\s*["}]', opening):
         from hedgerow_trainer.tables.files import json  # DuckDB is slow to import.
 
         return (json.json_array_sheet if found[1] else json.json_lines_sheet)(source, encoding)

@@ -49,9 +49,8 @@ def sniffed_dialect(head: str) -> Dialect:
     lines = [line + "\n" for line in head.split("\n")[:_SNIFFED_LINES] if line.strip()]
     lines = [_DECIMAL_COMMA.sub("0", line) if "," in line else line for line in lines]
     escapes = (None, "\\") if '\\"' in head else (None,)
-    return max(
-        (Dialect(s, e) for s in ",;\t|" for e in escapes), key=lambda each: _fit(each, lines)
-    )
+    dialects = (Dialect(separator, escape) for separator in ",;\t|" for escape in escapes)
+    return max(dialects, key=lambda each: _fit(each, lines))
 
 
 def _fit(dialect: Dialect, lines: list[str]) -> tuple[int, ...]:

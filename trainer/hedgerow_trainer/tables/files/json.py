@@ -30,7 +30,9 @@ def json_array_sheet(source: Source, encoding: str) -> Sheet:
         try:
             records = json.load(stream)
         except (json.JSONDecodeError, RecursionError) as error:
-            raise InputError(f"{source.label} is not plain JSON, with no comments: {error}") from None
+            raise InputError(
+                f"{source.label} is not plain JSON, with no comments: {error}"
+            ) from None
     with (path := source.scratch / "records").open("w") as lines:
         lines.writelines(json.dumps(record) + "\n" for record in records)
     return json_lines_sheet(replace(source, path=path), "ascii", "row")

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet
+from pyarrow import parquet
 
 from hedgerow.errors import InputError
 from hedgerow_trainer.tables.files.source import Source
@@ -36,7 +37,7 @@ def _opened(source: Source) -> Iterator[tuple[pa.Schema, Iterable[pa.RecordBatch
             yield _parts(source)
             return
         with source.binary() as stream:
-            file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
+            file = parquet.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
             yield file.schema_arrow, file.iter_batches(_rows(file.schema_arrow))
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{source.label} cannot be read as Parquet: {error}") from None
@@ -51,13 +52,13 @@ def _parts(source: Source) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:
     files = sorted(map(str, source.files()), key=lambda name: re.sub(r"\d+", _padded, name))
     if not any(name.endswith((".parquet", ".parq", ".pq")) for name in files):
         raise InputError(f"{source.label} is a folder with no .parquet files")
+    unified = partial(pa.unify_schemas, promote_options="permissive")
+    schema = unified(list(map(parquet.read_schema, files)))
     layout = {"partitioning": "hive", "partition_base_dir": str(source.path.absolute())}
-    schemas = [dataset(files, **layout).schema, *map(pyarrow.parquet.read_schema, files)]
-    schema = pa.unify_schemas(schemas, promote_options="permissive")
-    parts = dataset(files, schema, **layout).get_fragments()
-    return schema, (
-        some for part in parts for some in part.to_batches(schema, batch_size=_rows(schema))
-    )
+    if not any(f"/{name}=" in files[0] for name in schema.names):  # Polars keeps those columns.
+        schema = unified([schema, dataset(files, **layout).schema])
+    rows, parts = _rows(schema), dataset(files, schema, **layout).get_fragments()
+    return schema, (some for part in parts for some in part.to_batches(schema, batch_size=rows))
 
 
 def _padded(digits: re.Match[str]) -> str:

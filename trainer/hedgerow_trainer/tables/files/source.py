@@ -106,11 +106,11 @@ class Source:
 
     def files(self) -> list[Path]:
         """The file, or a folder's parts, less such as _SUCCESS and .part-0.crc."""
+        if not self.path.is_dir():
+            return [self.path]
         found = (each.relative_to(self.path) for each in self.path.rglob("*") if each.is_file())
         parts = (each for each in found if not any(name[0] in "._" for name in each.parts))
-        return (
-            sorted(map(self.path.absolute().joinpath, parts)) if self.path.is_dir() else [self.path]
-        )
+        return sorted(map(self.path.absolute().joinpath, parts))
 
 
 @contextmanager

@@ -56,10 +56,8 @@ def assemble(
     for position in range(len(parts.kinds)):
         at = order[position]
         node = nodes[at]
-        parts.kinds[position], parts.weights[position] = (
-            node.kind if node.left else LEAF,
-            node.weight,
-        )
+        parts.kinds[position] = node.kind if node.left else LEAF
+        parts.weights[position] = node.weight
         if not node.left:
             rows = growing.rows[node.start : node.stop]
             for row in rows:
@@ -99,7 +97,7 @@ def assemble(
 
 @bare
 def _average(problem: Problem, rows: Array, weight: float, values: Floats) -> None:
-    """A leaf's mean target, or its class fractions; with two classes, their difference."""
+    """A leaf's mean target, or its class probabilities; with two classes, their difference."""
     if problem.classes > 2:
         for row in rows:
             values[np.uint32(problem.labels[row])] += problem.weights[row]
@@ -146,9 +144,8 @@ def _list(
     """List the rows' categories. Return their number, and whether any row has none."""
     items, bits = sums.items, 8
     for position in range(len(rows)):
-        items[position] = (
-            np.int64(problem.ranks[rows[position] * len(problem.traits) + feature]) << 32
-        )
+        rank = problem.ranks[rows[position] * len(problem.traits) + feature]
+        items[position] = np.int64(rank) << 32
     while problem.traits[feature] >> bits:
         bits += 8
     sort_items(items, sums.spare, sums.digits, len(rows), bits)

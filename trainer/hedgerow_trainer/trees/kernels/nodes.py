@@ -130,9 +130,7 @@ def _divide(growing: Growing, sums: Sums, rows: Array, at: int, cut: Cut) -> Non
     key = sums.keys[0, cut.lane]
     for position in range(len(rows)):
         row, beyond = rows[position], key - cut.edge - 1
-        key = sums.keys[
-            position + 1, np.uint64(cut.lane)
-        ]  # early, so as not to wait for the stores
+        key = sums.keys[position + 1, np.uint64(cut.lane)]  # early, to wait for no store
         growing.sides[0, lefts] = growing.sides[1, rights] = row
         lefts, rights = lefts + np.uint64(beyond < 0), rights + np.uint64(beyond >= 0)
         # Unsigned, a distance of the wrong sign is huge.
