@@ -115,3 +115,9 @@ ROW = {"n0": 1, "n1": 2, "n2": 3, "c0": "v0", "c1": "v1"}
 def test_bad_rows_are_named(rows, message):
     with pytest.raises(InputError, match=message):
         Encoder(FEATURES)(rows)
+
+
+def test_polars_text_is_read_without_arrow(monkeypatch):
+    monkeypatch.setattr("hedgerow.rows.columns._HAS_ARROW", False)
+    x = generate.matrix(FEATURES, 200, missing=0.3)
+    assert_array_equal(Encoder(FEATURES)(pl.DataFrame(generate.columns(FEATURES, x))).matrix, x)

@@ -1,14 +1,14 @@
 """The three forms that a column takes before any schema is applied: numbers, times and text."""
 
 import re
-import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
+from importlib.util import find_spec
 from numbers import Number, Real
 from types import NoneType
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from hedgerow.errors import InputError
 from hedgerow.values.numbers import AMBIGUOUS
 from hedgerow.values.text import as_text, is_missing
 from hedgerow.values.times import in_seconds, seconds_of
+
+_HAS_ARROW = find_spec("pyarrow") is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,10 +153,9 @@ def _from_pandas(series: Any) -> Column:
 def _from_polars(series: Any) -> Column:
     dtype = series.dtype
     if (name := dtype.base_type().__name__) in ("String", "Categorical", "Enum"):
-        text = series.cast(str)  # Going by way of Arrow would need a library that a client lacks.
-        values = text.drop_nulls().unique(maintain_order=True)
-        codes = text.cast(sys.modules["polars"].Enum(values)).to_physical().cast(int).fill_null(-1)
-        return Texts(values.to_list(), codes.to_numpy(), name != "String")
+        text = series.cast(str)  # The light client may lack Arrow, which is the quick way.
+        texts = _from_arrow(text.to_arrow()) if _HAS_ARROW else _as_texts(text.to_list())
+        return replace(cast(Texts, texts), categorical=name != "String")
     whole = dtype.is_integer() and not series.has_nulls()
     plain = whole or dtype.is_float() or name in ("Date", "Datetime", "Duration")
     return _from_array(series.to_numpy()) if plain else _from_cells(series.to_list())

@@ -24,12 +24,8 @@ def words_of(texts: Iterable[str], markers: Iterable[str]) -> list[str]:
     """Each text as training knows it, or "" if it is missing. The first TRUE stands for all."""
     words, absent = list(map(normalised, texts)), set(map(_key, markers))
     first = {word.lower(): word for word in reversed(words) if word.lower() in TRUTHS}
-    return [
-        ""
-        if word in NO_TEXT or (absent and _key(word) in absent)
-        else first.get(word.lower(), word)
-        for word in words
-    ]
+    words = [first.get(word.lower(), word) for word in words] if first else words
+    return ["" if word in NO_TEXT or (absent and _key(word) in absent) else word for word in words]
 
 
 def with_vocabulary(feature: Feature, texts: list[str]) -> Feature:

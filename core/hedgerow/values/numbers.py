@@ -12,10 +12,11 @@ AMBIGUOUS = r"-?[1-9]\d{0,2}[.,]\d{3}"  # Its mark may be a decimal one, or part
 
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _TYPOGRAPHY = str.maketrans("\xa0\u2009\u202f\u2019\u2212", "   '-")
-_UNIT = r"(?:(?:(?:US|R|A|C)?[$\xa2-\xa5\u0e3f\u20a0-\u20c0\uffe0-\uffe6]|%|USD|EUR|GBP|CHF) *)?"
+_UNIT = "(?:(?:(?:US|R|A|C)?[$\xa2-\xa5\u0e3f\u20a0-\u20c0\uffe0-\uffe6]|%|USD|EUR|GBP|CHF) *)?"
 _WHOLE = r"\d+|[1-9]\d{0,2}(?:[, ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}"  # India's too
 _DIGITS = rf"(?:(?:{_WHOLE})(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _DRESSED = re.compile(rf"([-+(]?) ?{_UNIT}([-+(]?)({_DIGITS}) *{_UNIT}([-)]?) ?{_UNIT}", re.ASCII)
+AMOUNT = rf"-?{_UNIT}(?:{_WHOLE})(?:\.\d+)? ?{_UNIT}"  # It means just its sign, digits and point.
 _SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
 _SECONDS = r"(\d{1,15}(?:\.\d+)?)"
 _DURATION = re.compile(rf"()(?:(-?\d{{1,9}}) days?,? ?\+?)?(?:(\d{{1,9}}):(\d\d):{_SECONDS})?")

@@ -5,8 +5,10 @@ A value that means nothing raises ValueError, with any advice as its message.
 
 from collections.abc import Callable, Iterable
 from datetime import date, timedelta
+from decimal import Decimal
+from functools import partial
 from math import isfinite, nan
-from numbers import Number
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -27,8 +29,12 @@ def reader_for(feature: Feature, strict: bool = False) -> Reader:
     """With `strict`, text is known to be in the feature's format, as a file's is once surveyed."""
     if feature.kind == "category":
         return Codes(feature).__getitem__
-    read = (_time_reader if feature.kind == "time" else _number_reader)(feature, strict)
-    markers = marked_values(feature)
+    own, markers = feature.format, marked_values(feature)
+    read: Reader = _number
+    if feature.kind == "time":
+        read = partial(_time, order=own.dates, century=own.century, strict=strict)
+    elif own.decimal or strict:
+        read = partial(_number, decimal=own.decimal, strict=strict)
 
     def unless_marked(value: Any) -> float:
         if type(value) is not float and normalised(as_text(value)) in feature.missing:
@@ -55,58 +61,49 @@ def may_not_be_seconds(values: Any) -> Any:
     return (abs(values) >= 1e10) | dated | ((values >= 1000) & (values < 80_000))
 
 
-def _number_reader(feature: Feature, strict: bool) -> Reader:
-    decimal = feature.format.decimal
-    marks = [decimal or "point"] if strict else DECIMALS
-
-    def read(value: Any) -> float:
-        if type(value) is float:
-            return value
-        if type(value) is int:
-            return float(value)
-        if not isinstance(value, str | bytes):
-            if is_missing(value):
-                return nan
-            if isinstance(value, timedelta | np.timedelta64):
-                return seconds_of(value)
-            if not isinstance(value, Number | np.bool_):
-                raise ValueError
-            return float(value)  # type: ignore[arg-type]
-        text = normalised(as_text(value))
-        if decimal != "comma" and NUMERAL.fullmatch(text):
-            return float(text)
-        found = [each for mark in marks if isfinite(each := parse_number(text, mark))]
-        if not found:
-            return float(TRUTHS[word]) if (word := text.lower()) in TRUTHS else _blank(text)
-        # A program writes a point whatever the training file did, but it never writes a comma.
-        if found[0] == found[-1] or (decimal != "comma" if "." in text else decimal):
-            return found[-1 if decimal == "comma" else 0]
-        raise _either(map(as_text, found), "a number")
-
-    return read
+def _number(value: Any, decimal: str | None = None, strict: bool = False) -> float:
+    if type(value) is float:
+        return value
+    if type(value) is int:
+        return float(value)
+    if isinstance(value, (str, bytes)):
+        return _number_in(as_text(value), decimal, strict)
+    if is_missing(value):
+        return nan
+    if isinstance(value, timedelta | np.timedelta64):
+        return seconds_of(value)
+    if not isinstance(value, Real | Decimal | np.bool_):
+        raise ValueError
+    return float(value)
 
 
-def _time_reader(feature: Feature, strict: bool) -> Reader:
-    order, century = feature.format.dates, feature.format.century
+def _number_in(text: str, decimal: str | None, strict: bool) -> float:
+    if decimal != "comma" and NUMERAL.fullmatch(text):
+        return float(text)
+    text, marks = normalised(text), [decimal or "point"] if strict else DECIMALS
+    if not (found := [each for mark in marks if isfinite(each := parse_number(text, mark))]):
+        return float(TRUTHS[word]) if (word := text.lower()) in TRUTHS else _blank(text)
+    # A program writes a point whatever the training file did, but it never writes a comma.
+    if found[0] == found[-1] or (decimal != "comma" if "." in text else decimal):
+        return found[-1 if decimal == "comma" else 0]
+    raise _either(map(as_text, found), "a number")
 
-    def read(value: Any) -> float:
-        if is_missing(value):
-            return nan
-        if isinstance(value, date | np.datetime64):
-            return seconds_of(value)
-        if type(value) in (int, float):
-            return _seconds(float(value))
-        text = normalised(as_text(value))
-        if (order or strict) and isfinite(found := parse_time(text, order or "dmy", century)):
-            return found
-        readings = (parse_time(text, each, century) for each in (() if strict else ORDERS))
-        if len(times := sorted(set(filter(isfinite, readings)))) > 1:
-            raise _either(map(time_text, times), "text")
-        if times or not NUMERAL.fullmatch(text):
-            return times[0] if times else _blank(text)
-        return _seconds(float(text))
 
-    return read
+def _time(value: Any, order: str | None, century: int, strict: bool) -> float:
+    if type(value) in (int, float):
+        return _seconds(float(value))
+    if type(value) is not str and (is_missing(value) or isinstance(value, date | np.datetime64)):
+        return nan if is_missing(value) else seconds_of(value)
+    text = normalised(as_text(value))
+    settled = order or strict or text[:4].isdigit()  # A date that starts with its year is certain.
+    if settled and isfinite(found := parse_time(text, order or "dmy", century)):
+        return found
+    readings = map(partial(parse_time, text, century=century), () if strict else ORDERS)
+    if len(times := sorted(set(filter(isfinite, readings)))) > 1:
+        raise _either(map(time_text, times), "text")
+    if times or not NUMERAL.fullmatch(text):
+        return times[0] if times else _blank(text)
+    return _seconds(float(text))
 
 
 def _seconds(number: float) -> float:

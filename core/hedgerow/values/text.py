@@ -24,6 +24,8 @@ def is_missing(value: Any) -> bool:
 
 def as_text(value: Any) -> str:
     """The text by which a value is known as a category, so that 3, 3.0 and "3" are one."""
+    if type(value) is str:
+        return value
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, float | np.floating | Decimal):

@@ -1,7 +1,4 @@
-"""Times as people write them: `2024-01-31`, `31/1/24 9:05 PM` or `Jan 31, 2024`.
-
-A column has far fewer days, and times of day, than cells. So recent ones are remembered.
-"""
+"""Times as people write them: `2024-01-31`, `31/1/24 9:05 PM` or `Jan 31, 2024`."""
 
 import re
 from contextlib import suppress

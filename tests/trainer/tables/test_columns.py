@@ -3,10 +3,13 @@ from datetime import datetime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
 
 from hedgerow import InputError
 from hedgerow.model import Feature, Schema, Target
+from hedgerow.rows.encoder import encode_column
 from hedgerow.values.numbers import parse_number
+from hedgerow.values.readers import reader_for
 from hedgerow.values.times import parse_time
 from hedgerow_trainer.tables.files import source
 from hedgerow_trainer.tables.options import ReadOptions
@@ -240,3 +243,17 @@ class TestBySchema:
         assert score("1,5\n", features) == right
         with pytest.raises(InputError, match="--header yes"):
             score("1,5,9,9,9\n", features)
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        ("number", ["-$1,234.50", "12 EUR", "1 234", "7%", "\N{EURO SIGN} 3.25", "NA"]),
+        ("time", ["31/01/2024 9:05 PM", "1/2/24 23:59:59.25", "01.02.2024 10:00+02:00", "NA"]),
+    ],
+)
+def test_arrows_short_cuts_give_what_the_reader_does(kind, values, train):
+    found = train(table(*values))
+    feature, column = found.schema.features[0], found.examples.features["x"]
+    assert feature.kind == kind
+    assert_array_equal(encode_column(column, feature), list(map(reader_for(feature), values)))

@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # Its parts load on first use, which spares a forest the wait.
 
 from hedgerow.arrays import Array, Floats
 from hedgerow.engine.links import probabilities_of
@@ -42,5 +42,5 @@ def calibrated(scores: Floats, truths: Array, weights: Floats) -> Link:
     elif slope(high) <= 0:
         best = high
     else:
-        best = brentq(slope, low, high, xtol=0.01)
+        best = scipy.optimize.brentq(slope, low, high, xtol=0.01)
     return Link("softmax", float(np.exp(best)))

@@ -10,7 +10,7 @@ from functools import cache
 from threading import Lock
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+import scipy
 from threadpoolctl import ThreadpoolController
 
 from hedgerow.arrays import Array, Floats
@@ -71,7 +71,7 @@ class Terms:
         self._used = np.flatnonzero(used)
         starts = np.arange(len(codes) + 1) * codes.shape[1]
         entries = np.ones(len(terms)), (np.cumsum(used) - 1)[terms], starts
-        self._sparse = sparse.csr_array(entries, shape=(len(codes), len(self._used)))
+        self._sparse = scipy.sparse.csr_array(entries, shape=(len(codes), len(self._used)))
 
     def least_squares(self, targets: Floats, penalty: float) -> Floats:
         """The coefficients of a ridge regression."""
@@ -108,7 +108,9 @@ class Terms:
 
         limits = {"maxiter": _MOST_STEPS, "gtol": tolerance, "ftol": 1e-14}
         start = np.zeros(self._count * width)
-        best = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=limits).x
+        best = scipy.optimize.minimize(
+            objective, start, jac=True, method="L-BFGS-B", options=limits
+        ).x
         return np.asarray(stretch * whiten(best.reshape(-1, width), False))
 
     def scores(self, coefficients: Floats) -> Floats:
@@ -164,8 +166,8 @@ class Terms:
             gram = np.block([[gram, mixed.T], [mixed, (weighted @ self._sparse).toarray()]])
         # Terms may repeat each other, and a tiny penalty would be lost to rounding.
         gram += np.diag(self._penalties(max(penalty, 1e-11 * self.weights.sum())))
-        factor = linalg.cholesky(gram, check_finite=False)
-        return lambda values, transposed: linalg.solve_triangular(
+        factor = scipy.linalg.cholesky(gram, check_finite=False)
+        return lambda values, transposed: scipy.linalg.solve_triangular(
             factor, values, trans=int(transposed), check_finite=False
         )
 
@@ -197,7 +199,7 @@ class _BlasLimit:
 
     def __init__(self) -> None:
         self._lock, self._users, self._held = Lock(), 0, ExitStack()
-        self._controller = cache(ThreadpoolController)
+        self._controller = cache(lambda: scipy.linalg and ThreadpoolController())  # It has a BLAS.
 
     @contextmanager
     def __call__(self) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """Reading one column of a sheet as a given kind, the same way in every batch.
 
-The feature's reader gives each cell its meaning. Arrow only spares it the plain numbers and times.
+The feature's reader gives each cell its meaning. Arrow only spares it the plainest cells.
 """
 
 from dataclasses import replace
@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 from hedgerow.arrays import Array, Floats
 from hedgerow.errors import InputError, quoted
 from hedgerow.model import Feature, Format
-from hedgerow.rows import Column, Texts, column_of
+from hedgerow.rows import Column, Texts, Times, column_of
 from hedgerow.rows.encoder import read_column
 from hedgerow.values.categories import words_of
+from hedgerow.values.numbers import AMOUNT
 from hedgerow.values.readers import reader_for
 from hedgerow.values.text import normalised
 from hedgerow_trainer.datasets.notations import DATES, NUMBERS, Notation
@@ -31,6 +32,7 @@ from hedgerow_trainer.tables.options import ReadOptions
 from hedgerow_trainer.tables.sheet import MAX_CELL
 
 _TIMES = pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC")
+_DAY_AND_CLOCK = r"^(?P<day>\d\d?[-/.]\d\d?[-/.]\d+) (?P<clock>\d\d?:\d\d.*)$"
 _DAY_NUMBER = r"^\s*-?\d{1,7}(\.\d*)?\s*$"  # Spreadsheets count days, so it may not be seconds.
 
 
@@ -100,10 +102,13 @@ class ColumnReader:
         plain = self._is_plain()
         decimal = "point" if plain else self._choice(cells[:GLANCE], NUMBERS)
         settled = decimal or b"." not in bytes(cells.buffers()[2] or b"")
-        if settled and (quick := _cast(cells, decimal)) is not None:
+        if settled and (quick := attempt(_pointed(cells, decimal), pa.float64())) is not None:
             return column_of(quick)
         cells = present(cells, self.feature.missing)
-        quick = _cast(cells, self._choice(cells, NUMBERS, "," if plain else ""))
+        decimal = self._choice(cells, NUMBERS, "," if plain else "")
+        quick = attempt(pointed := _pointed(cells, decimal), pa.float64())
+        if quick is None and matches(pointed, f"^{AMOUNT}$").sum() == len(cells) - cells.null_count:
+            quick = pc.replace_substring_regex(pointed, r"[^-.\d]+", "").cast(pa.float64())
         return column_of(cells if quick is None else quick)
 
     def _times(self, cells: pa.Array) -> Column:
@@ -111,8 +116,20 @@ class ColumnReader:
         if (quick := attempt(cells, *_TIMES)) is None:
             cells = present(cells, self.feature.missing)
             self._choice(cells, DATES)
-            quick = attempt(cells, *_TIMES)
-        return column_of(cells if quick is None else quick)
+            if (quick := attempt(cells, *_TIMES)) is None:
+                return self._by_parts(cells) or column_of(cells)
+        return column_of(quick)
+
+    def _by_parts(self, cells: pa.Array) -> Times | None:
+        """A column has far fewer days, and times of day, than cells. So read those instead."""
+        if (parts := pc.extract_regex(cells, _DAY_AND_CLOCK)).null_count > cells.null_count:
+            return None
+        days, clocks = parts.flatten()
+        halves = days, pc.binary_join_element_wise("1970-01-01", clocks, " ")
+        feature = Feature(self.name, "time", format=self.feature.format)
+        read = reader_for(feature, strict=True)
+        day, clock = (read_column(column_of(each), feature, read) * 1e6 for each in halves)
+        return Times((day + clock.round()) / 1e6)
 
     def _is_plain(self) -> bool:
         """Whether a point is a decimal point, as far as a column with no commas goes."""
@@ -138,5 +155,5 @@ class ColumnReader:
         self.feature = replace(self.feature, format=replace(self.feature.format, **choices))
 
 
-def _cast(cells: pa.Array, decimal: str | None) -> pa.Array | None:
-    return attempt(swap_marks(cells) if decimal == "comma" else cells, pa.float64())
+def _pointed(cells: pa.Array, decimal: str | None) -> pa.Array:
+    return swap_marks(cells) if decimal == "comma" else cells
