@@ -70,8 +70,10 @@ class Source:
             block += stream.readline(_SAMPLE)
             if len(block) % 2 and b"\0" in block:
                 block += stream.read(1)
-        match = charset_normalizer.from_bytes(block, cp_isolation=_ENCODINGS, threshold=1).best()
-        if match is None:
+        fits = charset_normalizer.from_bytes(block, cp_isolation=_ENCODINGS, threshold=1)
+        if b"\0" not in block and any("utf_8" in fit.could_be_from_charset for fit in fits):
+            return "utf_8"  # The library's guess may be cp1252, for a lone euro sign.
+        if (match := fits.best()) is None:
             raise InputError(
                 f"{self.label} is not a table in UTF-8, UTF-16 or cp1252 text, Parquet or xlsx; "
                 "for another encoding, pass --encoding"
