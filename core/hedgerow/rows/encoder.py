@@ -37,7 +37,7 @@ class Encoder:
         categories = (at for at, feature in enumerate(features) if feature.kind == "category")
         self._categories = sorted(categories, key=self._names.__getitem__)
         self._times = [at for at, feature in enumerate(features) if feature.kind == "time"]
-        markers = zip_longest(*map(marked_values, features), fillvalue=np.nan)
+        markers = zip_longest(*(f.missing and marked_values(f) for f in features), fillvalue=np.nan)
         self._markers = list(map(np.array, markers))  # Each has an entry for each feature.
 
     def __call__(self, rows: Rows) -> Encoded:

@@ -29,19 +29,24 @@ def reader_for(feature: Feature, strict: bool = False) -> Reader:
     """With `strict`, text is known to be in the feature's format, as a file's is once surveyed."""
     if feature.kind == "category":
         return Codes(feature).__getitem__
-    own, markers = feature.format, marked_values(feature)
+    own = feature.format
     read: Reader = _number
     if feature.kind == "time":
         read = partial(_time, order=own.dates, century=own.century, strict=strict)
     elif own.decimal or strict:
         read = partial(_number, decimal=own.decimal, strict=strict)
+    return _unless_marked(read, feature) if feature.missing else read
+
+
+def _unless_marked(read: Reader, feature: Feature) -> Reader:
+    markers = marked_values(feature)
 
     def unless_marked(value: Any) -> float:
         if type(value) is not float and normalised(as_text(value)) in feature.missing:
             return nan
         return nan if (found := read(value)) in markers else found
 
-    return unless_marked if feature.missing else read
+    return unless_marked
 
 
 def marked_values(feature: Feature) -> list[float]:

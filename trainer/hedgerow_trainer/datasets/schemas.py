@@ -42,7 +42,8 @@ def schema_of(examples: Examples, task: Task | None, kept: Schema | None = None)
             Feature(name) if floats else _feature(table.column(at), rules.get(name, Feature(name)))
             for at, name in enumerate(names)
         ]
-        find_columns(names, names)  # It refuses a name that stands twice.
+        if len({*names}) < len(names):
+            find_columns(names, names)  # It names the one that stands twice.
         target = _target(examples, task)
     else:
         try:
