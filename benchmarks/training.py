@@ -4,7 +4,7 @@ Options are the defaults, apart from the number of learners. Each contender's te
 notes, and the suite stops if Hedgerow's is worse than a peer's by more than chance explains.
 scikit-learn's rounds and trees each cost the same, so where it would be slow it fits fewer, and
 its time is scaled up; errors are then compared at that smaller number. Hedgerow always fits them
-all, and its AdaBoost also runs a rehearsal to calibrate its probabilities, which is in its time.
+all, and its AdaBoost also makes a calibration fit for its probabilities, which is in its time.
 On adult, Hedgerow takes the text columns as they are. scikit-learn's trees get them ready coded as
 whole numbers, which is its quickest way, and its logistic member gets them one-hot.
 Memory is a fresh process's peak beyond its imports and loaded kernels, with the table counted in.

@@ -94,7 +94,7 @@ def test_a_boosters_probabilities_are_calibrated(kind):
     assert log_loss(target, booster.predict_proba(features)) < 1.05 * min(others) < textbook / 2
 
 
-def test_the_saved_booster_learns_from_every_row_and_its_rehearsal_does_not():
+def test_the_saved_booster_learns_from_every_row_and_its_calibration_fit_does_not():
     seen = []
     AdaBoostClassifier(spy(seen), n_estimators=1, n_jobs=1).fit(*spheres(500))
     assert sorted(map(np.count_nonzero, seen)) == [400, 500]
@@ -119,7 +119,7 @@ def test_early_stopping_ends_a_run_that_has_nothing_more_to_learn(kind):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_early_stopping_keeps_the_best_round_however_the_rehearsal_ends(seed):
+def test_early_stopping_keeps_the_best_round_however_the_calibration_fit_ends(seed):
     x, _ = spheres(600)
     y = (x[:, 0] > 0) ^ (np.arange(600) % 10 == 0)
     booster = AdaBoostClassifier(n_estimators=10, early_stopping=True, random_state=seed)
