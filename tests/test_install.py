@@ -112,7 +112,7 @@ def test_the_light_client_calls_from_numpy_1_and_protobuf_4(tmp_path, marked):
         ROOT / "client",
         "numpy>=1.26",
         "protobuf>=4.24",
-        "grpcio>=1.78",
+        "grpcio>=1.80",
         "msgpack>=1.0.5",
     )
     numpy, protobuf, scores, names = json.loads(

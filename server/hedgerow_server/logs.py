@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import sys
 from datetime import UTC, datetime
 from typing import Any
@@ -31,8 +30,6 @@ def configure() -> None:
     _logger.setLevel(logging.INFO)
     # It quotes the requests that it cannot parse, and those may hold a token or a caller's values.
     logging.getLogger("aiohttp.server").disabled = True
-    # gRPC's core writes straight to stderr, in its own form, for every handshake that fails.
-    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
 
 
 class _Json(logging.Formatter):
