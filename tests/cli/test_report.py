@@ -21,7 +21,7 @@ TAG = "<img src=x>"
 CLASSES = "<i>no</i>", "</style>&amp;"
 CURVES = ["ROC curve", "Precision and recall", "Calibration"]
 PROGRESS = ["Error by number of learners"]
-ROUNDS = ["Each round's error", "Each round's say"]
+ROUNDS = ["Each round's error", "Each round's weight"]
 # Each model's target and options, and the charts that its page has.
 MODELS = {
     "adaboost": (
