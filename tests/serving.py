@@ -64,6 +64,16 @@ class Server:
         named = (sample for sample in self.samples() if sample.name == name)
         return sum(sample.value for sample in named if labels.items() <= sample.labels.items())
 
+    def memory(self, which="VmRSS"):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return 1024 * int(status.partition(f"{which}:")[2].split()[0])
+
+    def peak_memory(self):
+        """The most that it has held since this was last asked."""
+        peak = self.memory("VmHWM")
+        Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
+        return peak
+
     def log(self):
         return self._log_file.read_text()
 

@@ -122,6 +122,18 @@ class ChannelPool:
                 return channel
         return next((channel for channel in self._channels if channel not in tried), None)
 
+    def others(self, channel: Channel, same_address: bool) -> list[Channel]:
+        """The rest that have not just failed. Without `same_address`, one to each other address."""
+        now = monotonic()
+        found = [
+            each for each in self._channels if each is not channel and each.resting_until <= now
+        ]
+        if same_address:
+            return found
+        return list(
+            {each.address: each for each in found if each.address != channel.address}.values()
+        )
+
     def close(self) -> list[Any]:
         """Take no more calls, and give the library's channels that the caller must close."""
         self._closed = True

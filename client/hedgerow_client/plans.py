@@ -4,7 +4,6 @@ A plan is a generator that does no I/O. It yields a call to make, or seconds to 
 the call's answer or thrown its error. `Client` runs plans by blocking, `AsyncClient` by awaiting.
 """
 
-import re
 from collections.abc import Generator, Mapping
 from numbers import Integral
 from random import uniform
@@ -27,7 +26,7 @@ from hedgerow_proto.errors import (
     error_of,
     read_failure,
 )
-from hedgerow_proto.messages import v1
+from hedgerow_proto.messages import Message, v1
 from hedgerow_proto.predictions import read_prediction
 from hedgerow_proto.requests import PLAIN, Extras, Outgoing
 
@@ -64,9 +63,9 @@ _CELLS_A_CALL, _ANSWER_BYTES = 2**18, 2**21
 # The first call for a table holds at most so many rows. Its answer says how many the next may.
 _FIRST_ROWS, _FIRST_DETAILED_ROWS = 10_000, 128
 _RESTARTS = 4
+_ROUNDS_FOR_A_PART = 4  # One channel may stand for several servers, and take them in turn.
 _SETTLING_SECONDS = 0.3  # for every worker to have noticed the new file
 _FIRST_WAIT, _LONGEST_WAIT = 0.05, 1.0
-_ROW_NUMBER = re.compile(r"(^row |^.* in row )(\d+)(?=$|; send| holds)")
 
 
 class _Replaced(Exception):
@@ -111,37 +110,60 @@ class Plans:
         longest = max(1, _CELLS_A_CALL // max(1, rows.width))
         size = min(longest, _FIRST_ROWS if options == PLAIN else _FIRST_DETAILED_ROWS)
         parts: list[Prediction] = []
-        start = 0
+        start, fingerprint = 0, ""
         while start < rows.size or not parts:
             stop = min(start + size, rows.size)
             request = rows.request(model, version, options, start, stop)
             try:
-                answer, _ = yield from self._call("Predict", request, timeout)
+                message, length = yield from self._predict_part(
+                    request, timeout, version, fingerprint
+                )
             except TooLargeError as error:
                 if stop - start <= 1 or error.max_rows == 0:
                     raise
                 longest = size = min(error.max_rows or (stop - start) // 2, stop - start - 1)
                 continue
             except InputError as error:
-                raise _renumbered(error, start) from None
-            except ModelNotFoundError:
-                if parts:
-                    raise _Replaced from None
-                raise
-            message = v1.Prediction.FromString(answer)
-            if parts and message.fingerprint != parts[0].fingerprint:
-                raise _Replaced
+                raise error.shifted(start) from None
             parts.append(read_prediction(message))
-            handy = (stop - start) * _ANSWER_BYTES // len(answer)
+            handy = (stop - start) * _ANSWER_BYTES // length
             size = max(1, min(longest, message.max_rows, handy))
-            start, version = stop, message.version
+            start, version, fingerprint = stop, message.version, message.fingerprint
         return join(parts)
 
-    def _call(self, method: str, data: bytes, timeout: float | None) -> Plan[tuple[bytes, Channel]]:
+    def _predict_part(
+        self, request: bytes, timeout: float | None, version: int | None, fingerprint: str
+    ) -> Plan[tuple[Message, int]]:
+        """The answer, and its length. Servers notice a release at different times, so one that
+        lacks the model, or the file that answered a table's first rows, is not the last word.
+        """
+        untried: list[Channel] | None = None
+        channel, started = self._pool.take(), monotonic()
+        assert channel is not None
+        while True:
+            left = timeout if untried is None else timeout and timeout - (monotonic() - started)
+            try:
+                answer, _ = yield from self._call("Predict", request, left, channel)
+                message = v1.Prediction.FromString(answer)
+                if not fingerprint or message.fingerprint == fingerprint:
+                    return message, len(answer)
+            except ModelNotFoundError as error:
+                absent = error
+            if untried is None:
+                untried = self._pool.others(channel, same_address=version is not None)
+                if fingerprint:
+                    untried = [channel, *untried] * _ROUNDS_FOR_A_PART
+            if not untried:
+                raise _Replaced if fingerprint else absent
+            channel = untried.pop()
+
+    def _call(
+        self, method: str, data: bytes, timeout: float | None, channel: Channel | None = None
+    ) -> Plan[tuple[bytes, Channel]]:
         """Try each channel in turn, then wait and go round again. Every method is idempotent."""
         deadline = None if timeout is None else monotonic() + timeout
         tried: list[Channel] = []
-        rounds, channel = 0, self._pool.take()
+        rounds, channel = 0, channel or self._pool.take()
         while True:
             assert channel is not None
             if timeout is not None and timeout <= 0:
@@ -190,8 +212,3 @@ def typed(failed: Any, channel: Channel) -> HedgerowError:
     if isinstance(error, DeadlineError):
         return DeadlineError(f"{channel.address} did not answer before the deadline")
     return error
-
-
-def _renumbered(error: InputError, start: int) -> InputError:
-    """The server counts the rows of one call, but the caller those of the whole table."""
-    return InputError(_ROW_NUMBER.sub(lambda row: f"{row[1]}{int(row[2]) + start}", str(error)))

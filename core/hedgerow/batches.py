@@ -82,5 +82,12 @@ def _stacked(parts: Sequence[_Part]) -> _Part:
     whole = copy(parts[0])
     for name in _BY_ROW[type(whole)]:
         if getattr(whole, name) is not None:
-            setattr(whole, name, np.concatenate([getattr(part, name) for part in parts]))
+            setattr(whole, name, _concatenated([getattr(part, name) for part in parts]))
     return whole
+
+
+def _concatenated(arrays: list[Array]) -> Array:
+    """Weights that are the same in every row are a view of one row, and stay so."""
+    if len(first := arrays[0]) > 1 and not first.strides[0]:
+        return np.broadcast_to(first[0], (sum(map(len, arrays)), *first.shape[1:]))
+    return np.concatenate(arrays)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Self
 
 _LONGEST_QUOTE = 60
 
@@ -11,7 +12,24 @@ class HedgerowError(Exception):
 
 
 class InputError(HedgerowError, ValueError):
-    """Rows, a table or an option that cannot be used."""
+    """Rows, a table or an option that cannot be used. It may name the `row` and the `column`."""
+
+    row: int | None = None
+    column: str | None = None
+    row_at: int | None = None  # where the row's number starts in the message
+
+    @classmethod
+    def in_row(cls, before: str, row: int, after: str, column: str | None = None) -> Self:
+        error = cls(f"{before}{row}{after}")
+        error.row, error.row_at, error.column = int(row), len(before), column
+        return error
+
+    def shifted(self, rows: int) -> Self:
+        """This error, for a table in which so many rows come before those that raised it."""
+        if self.row is None or self.row_at is None:
+            return self
+        before, rest = str(self)[: self.row_at], str(self)[self.row_at :]
+        return self.in_row(before, self.row + rows, rest.removeprefix(str(self.row)), self.column)
 
 
 class ModelFileError(HedgerowError, ValueError):

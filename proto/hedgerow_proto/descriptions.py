@@ -6,7 +6,7 @@ from hedgerow.model import Decision, Feature, Schema, Target
 from hedgerow.model.spelling import spellings_of, with_spellings
 from hedgerow.prediction import class_array
 from hedgerow_proto.messages import Message, v1
-from hedgerow_proto.predictions import read_labels, write_labels
+from hedgerow_proto.predictions import labels_message, read_labels
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def write_description(description: Description) -> Message:
         decision=asdict(description.decision),
     )
     if target.classes:
-        write_labels(message.target.classes, class_array(target.classes))
+        message.target.classes.MergeFrom(labels_message(class_array(target.classes)))
     return message
 
 

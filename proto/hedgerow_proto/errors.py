@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 from grpc import StatusCode
 
@@ -11,6 +12,8 @@ from hedgerow_proto.messages import Message, v1
 
 _LIMIT = "hedgerow-limit"
 _MAX_ROWS = "hedgerow-max-rows"
+_ROW, _ROW_AT, _COLUMN = "hedgerow-row", "hedgerow-row-at", "hedgerow-column"
+_LONGEST_COLUMN = 1000  # characters, once escaped
 _LONGEST_MESSAGE = 2000  # bytes; escaping can triple them, and gRPC allows a status 8 KB
 
 
@@ -39,7 +42,7 @@ class DeadlineError(HedgerowError, TimeoutError):
 
 
 class UnavailableError(HedgerowError, ConnectionError):
-    """No server could be reached."""
+    """No server could be reached, or the one that was is stopping or not ready."""
 
 
 class AuthenticationError(HedgerowError):
@@ -90,12 +93,21 @@ def failure_of(error: HedgerowError) -> Failure:
     details = {_LIMIT: error.limit} if isinstance(error, LimitError) else {}
     if isinstance(error, TooLargeError):
         details[_MAX_ROWS] = "" if error.max_rows is None else str(error.max_rows)
+    if isinstance(error, InputError) and error.row is not None:
+        details |= {_ROW: str(error.row), _ROW_AT: str(error.row_at)}
+        if 0 < len(column := quote(error.column or "", errors="replace")) <= _LONGEST_COLUMN:
+            details[_COLUMN] = column
     message = str(error).encode(errors="replace")[:_LONGEST_MESSAGE].decode(errors="ignore")
     return Failure(status_of(error).grpc, message, details)
 
 
 def error_of(failure: Failure) -> HedgerowError:
     code, message, details = failure
+    if _ROW in details:
+        error = InputError(message)
+        error.row, error.row_at = int(details[_ROW]), int(details[_ROW_AT])
+        error.column = unquote(details.get(_COLUMN, "")) or None
+        return error
     if code is not StatusCode.RESOURCE_EXHAUSTED:
         return _KINDS.get(code, ServerError)(message)
     if _MAX_ROWS in details:

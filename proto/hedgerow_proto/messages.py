@@ -37,14 +37,27 @@ def descriptors(name: str) -> list[FileDescriptorProto]:
     return list(FileDescriptorSet.FromString(data).file)
 
 
-def classes(name: str) -> SimpleNamespace:
+def is_fixed_array(field: Field) -> bool:
+    return field.label == Field.LABEL_REPEATED and field.type in _FIXED_WIDTH
+
+
+def classes(name: str, as_declared: bool = False) -> SimpleNamespace:
     """The messages of `protos/<name>.proto`, with bytes in place of fixed-width arrays."""
     declared = descriptors(name)
-    for message in declared[-1].message_type:
-        for field in message.field:
-            if field.label == Field.LABEL_REPEATED and field.type in _FIXED_WIDTH:
-                field.label, field.type = Field.LABEL_OPTIONAL, Field.TYPE_BYTES
+    for message in () if as_declared else declared[-1].message_type:
+        for field in filter(is_fixed_array, message.field):
+            field.label, field.type = Field.LABEL_OPTIONAL, Field.TYPE_BYTES
     return SimpleNamespace(**{kind.__name__: kind for kind in GetMessages(declared).values()})
+
+
+def numbers_of(kind: Message) -> SimpleNamespace:
+    """Each field's number, by its name."""
+    return SimpleNamespace(**{field.name: field.number for field in kind.DESCRIPTOR.fields})
+
+
+def serialized(message: Message) -> bytes:
+    data: bytes = message.SerializeToString()
+    return data
 
 
 def parse(kind: Message, data: bytes) -> Message:

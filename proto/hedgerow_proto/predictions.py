@@ -1,36 +1,51 @@
-"""A Prediction, to its message and back. Writers fill a message in place, which spares a copy."""
+"""A Prediction, to its message and back."""
+
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
 from hedgerow.arrays import Array
 from hedgerow.prediction import Attributions, Breakdown, Prediction, Unseen
-from hedgerow_proto.messages import Message
+from hedgerow_proto.messages import Message, numbers_of, serialized, v1
+from hedgerow_proto.parts import Part, field, joined, packed, string, texts
 
 _DOUBLE, _INT32, _INT64 = np.dtype("<f8"), np.dtype("<i4"), np.dtype("<i8")
 _LABEL_FORMS = {"doubles": _DOUBLE, "integers": _INT64, "unsigned_integers": np.dtype("<u8")}
-_LABEL_FIELDS = {dtype.kind: field for field, dtype in _LABEL_FORMS.items()}
+_LABEL_FIELDS = {dtype.kind: name for name, dtype in _LABEL_FORMS.items()} | {"b": "truths"}
+
+_PREDICTION, _LABELS, _BREAKDOWN, _TOP, _MEMBER = map(
+    numbers_of, (v1.Prediction, v1.Labels, v1.Breakdown, v1.Top, v1.Member)
+)
+_WEIGHTS, _RULES, _ATTRIBUTIONS = map(numbers_of, (v1.Weights, v1.Rules, v1.Attributions))
 
 
-def write_prediction(message: Message, prediction: Prediction, compact: bool = True) -> None:
-    message.model, message.version = prediction.model, prediction.version
-    message.fingerprint = prediction.fingerprint
-    message.scores = _block(prediction.scores)
-    if prediction.classes is None or not compact:
-        write_labels(message.labels, prediction.labels)
-    if prediction.classes is not None:
-        assert prediction.label_indices is not None
-        assert prediction.probabilities is not None
-        write_labels(message.classes, prediction.classes)
-        message.label_indices = _block(prediction.label_indices, _INT32)
-        message.probabilities = _block(prediction.probabilities)
+def write_prediction(
+    prediction: Prediction, calls: int = 1, compact: bool = True, max_rows: int = 0
+) -> list[Part]:
+    """The messages of so many calls, which share the rows equally.
+
+    Only a lone call's may hold warnings or members, since their rows are numbered.
+    """
+    classes, own = prediction.classes, _PREDICTION
+    named = () if classes is None else (classes.dtype, *classes.tolist())
+    heading = _heading(
+        prediction.model, prediction.version, prediction.fingerprint, max_rows, named
+    )
+    parts = [heading, *packed(own.scores, prediction.scores, calls)]
+    if classes is None or not compact:
+        parts += field(own.labels, write_labels(prediction.labels, calls), calls)
+    if prediction.label_indices is not None and prediction.probabilities is not None:
+        parts += packed(own.label_indices, _as(_INT32, prediction.label_indices), calls)
+        parts += packed(own.probabilities, prediction.probabilities, calls)
     for feature, rows in prediction.warnings:
-        message.warnings.add(feature=feature, rows=_block(rows, _INT64))
+        unseen = v1.Unseen(feature=feature, rows=_as(_INT64, rows).tobytes())
+        parts += field(own.warnings, [serialized(unseen)], 1)
     if prediction.breakdown is not None:
-        _write_breakdown(message.breakdown, prediction.breakdown, compact)
-    if (attributions := prediction.attributions) is not None:
-        message.attributions.features.extend(attributions.features)
-        message.attributions.values = _block(attributions.values)
-        message.attributions.baseline = _block(attributions.baseline)
+        parts += field(own.breakdown, _write_breakdown(prediction.breakdown, calls, compact), calls)
+    if prediction.attributions is not None:
+        parts += field(own.attributions, _write_attributions(prediction.attributions, calls), calls)
+    return parts
 
 
 def read_prediction(message: Message) -> Prediction:
@@ -53,41 +68,77 @@ def read_prediction(message: Message) -> Prediction:
     return prediction
 
 
-def write_labels(message: Message, labels: Array) -> None:
-    if field := _LABEL_FIELDS.get(labels.dtype.kind):
-        setattr(message, field, _block(labels, _LABEL_FORMS[field]))
-    else:
-        (message.truths if labels.dtype.kind == "b" else message.texts).extend(labels.tolist())
+def write_labels(labels: Array, calls: int = 1) -> list[Part]:
+    if name := _LABEL_FIELDS.get(labels.dtype.kind):
+        return packed(getattr(_LABELS, name), _as(_LABEL_FORMS.get(name, bool), labels), calls)
+    return texts(labels, calls, partial(string, _LABELS.texts))
 
 
 def read_labels(message: Message) -> Array:
-    for field, values in message.ListFields():
-        if field.name in _LABEL_FORMS:
-            return _array(values, _LABEL_FORMS[field.name])
-        return np.array(values[:], bool if field.name == "truths" else object)
+    for filled, values in message.ListFields():
+        if filled.name in _LABEL_FORMS:
+            return _array(values, _LABEL_FORMS[filled.name])
+        return np.array(values[:], bool if filled.name == "truths" else object)
     return np.empty(0)
 
 
-def _write_breakdown(message: Message, breakdown: Breakdown, compact: bool) -> None:
-    message.learners.extend(breakdown.learners)
-    message.width = breakdown.votes.shape[1]
-    if breakdown.votes.dtype.kind == "f":
-        message.number_votes = _block(breakdown.votes)
+@lru_cache(1024)
+def _heading(
+    model: str, version: int, fingerprint: str, max_rows: int, classes: tuple[Any, ...]
+) -> bytes:
+    """The fields that do not depend on the rows. Any `classes` come after their dtype."""
+    message = v1.Prediction(
+        model=model, version=version, fingerprint=fingerprint, max_rows=max_rows
+    )
+    if classes:
+        message.classes.MergeFrom(labels_message(np.array(classes[1:], classes[0])))
+    return serialized(message)
+
+
+def labels_message(labels: Array) -> Message:
+    return v1.Labels.FromString(joined(write_labels(labels), 1)[0])
+
+
+@lru_cache(64)
+def _names(number: int, names: tuple[str, ...]) -> bytes:
+    return b"".join(string(number, name) for name in names)
+
+
+def _write_breakdown(breakdown: Breakdown, calls: int, compact: bool) -> list[Part]:
+    own, votes = _BREAKDOWN, breakdown.votes
+    shared = serialized(v1.Breakdown(width=votes.shape[1], bias=breakdown.bias.tobytes()))
+    parts: list[Part] = [_names(own.learners, breakdown.learners), shared]
+    if votes.dtype.kind == "f":
+        parts += packed(own.number_votes, votes, calls)
     else:
-        message.class_votes = _block(breakdown.votes, _INT32)
+        parts += packed(own.class_votes, _as(_INT32, votes), calls)
     if (weights := breakdown.weights) is not None:
-        message.weights.values = _block(weights if weights.strides[0] else weights[:1])
-    message.contributions = _block(breakdown.contributions)
-    message.bias = _block(breakdown.bias)
+        weights = weights if weights.strides[0] else weights[:calls]
+        parts += field(own.weights, packed(_WEIGHTS.values, weights, calls), calls)
+    parts += packed(own.contributions, breakdown.contributions, calls)
     if breakdown.indices is not None and breakdown.remainder is not None:
-        message.top.indices = _block(breakdown.indices, _INT32)
-        message.top.remainder = _block(breakdown.remainder)
+        top = packed(_TOP.indices, _as(_INT32, breakdown.indices), calls)
+        parts += field(own.top, top + packed(_TOP.remainder, breakdown.remainder, calls), calls)
     if breakdown.rules is not None:
-        message.rules.texts.extend(breakdown.rules.ravel().tolist())
+        parts += field(
+            own.rules, texts(breakdown.rules, calls, partial(string, _RULES.texts)), calls
+        )
     for name, member in breakdown.members.items():
         assert member.rows is not None
-        added = message.members.add(name=name, rows=_block(member.rows, _INT64))
-        write_prediction(added.prediction, member, compact)
+        inner = [string(_MEMBER.name, name), *packed(_MEMBER.rows, _as(_INT64, member.rows), 1)]
+        inner += field(_MEMBER.prediction, write_prediction(member, 1, compact), 1)
+        parts += field(own.members, inner, 1)
+    return parts
+
+
+def _write_attributions(attributions: Attributions, calls: int) -> list[Part]:
+    own = _ATTRIBUTIONS
+    shared = _names(own.features, attributions.features)
+    return [
+        shared,
+        *packed(own.baseline, attributions.baseline, 1),
+        *packed(own.values, attributions.values, calls),
+    ]
 
 
 def _read_breakdown(message: Message, parent: Prediction) -> Breakdown:
@@ -120,8 +171,8 @@ def _read_attributions(message: Message, parent: Prediction) -> Attributions:
     return Attributions(tuple(message.features), values, _array(message.baseline))
 
 
-def _block(array: Array, dtype: np.dtype[np.generic] = _DOUBLE) -> bytes:
-    return (array if array.dtype is dtype else array.astype(dtype, copy=False)).tobytes()
+def _as(dtype: Any, array: Array) -> Array:
+    return array if array.dtype is dtype else array.astype(dtype, copy=False)
 
 
 def _array(block: bytes, dtype: np.dtype[np.generic] = _DOUBLE) -> Array:

@@ -21,6 +21,7 @@ MAX_COLUMNS = 100_000
 FEW_ROWS = 512  # Up to here dicts travel as they are. Beyond, columns spare the server work.
 
 _MSGPACK_LONG_ARRAY = 0xDD
+_LONG_BYTES = 2**18
 _EXACT = 2**53  # Every integer up to here is a double.
 _COLUMN_FORMS: dict[str, np.dtype[Any]] = {
     "doubles": np.dtype("<f8"),
@@ -176,7 +177,7 @@ def _read_matrix(message: Message) -> Array:
     if len(data) != shape[0] * shape[1] * dtype.itemsize:
         found = len(data) // dtype.itemsize
         raise InputError(f"the matrix is {shape[0]:,} x {shape[1]:,}, but holds {found:,} values")
-    return np.ndarray(shape, dtype, bytearray(data))
+    return np.ndarray(shape, dtype, data)
 
 
 def _packed_size(packed: bytes) -> int:
@@ -186,7 +187,9 @@ def _packed_size(packed: bytes) -> int:
 
 def _unpack(packed: bytes) -> list[Any]:
     with suppress(ValueError, TypeError, msgpack.UnpackException):
-        records = msgpack.unpackb(packed, strict_map_key=False)
+        # While a hook in Python runs, other threads can take the GIL.
+        hook = (lambda record: record) if len(packed) > _LONG_BYTES else None
+        records = msgpack.unpackb(packed, strict_map_key=False, object_hook=hook)
         if type(records) is list and (not records or type(records[0]) is dict):
             return records
     raise InputError("packed_rows is not a msgpack array of maps")

@@ -1,18 +1,178 @@
-"""Keeping a worker's size near what it really holds, where the C library is glibc."""
+"""A worker's memory budget.
+
+What is in use is not added up, but read from the system, so nothing can be left out: models,
+requests that are still arriving inside gRPC, answers that nobody reads. Work that is about to
+allocate first gets a promise for that much, which counts until the work ends.
+"""
 
 import ctypes
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Lock, RLock
+from time import monotonic, sleep
 
+import psutil
+
+from hedgerow.errors import ModelFileError
+from hedgerow_proto.errors import OverloadedError
+from hedgerow_server.settings import Settings, size_in_bytes
+
+_MIB = 2**20
+_CGROUP = Path("/sys/fs/cgroup")
+_LIMIT_FILES = "memory.max", "memory/memory.limit_in_bytes"
+_SUPERVISOR = 64 * _MIB
+_HEADROOM = 0.05  # of a container, for its kernel's buffers and its probes
+_FOR_CALLS = 512 * _MIB  # where there is no limit
+_LEAST_FOR_CALLS = 16 * _MIB
+_MARGIN = 64 * _MIB  # It is never promised, since requests arrive before they can be refused.
+_TRIFLE = _MIB // 4
+_SLACK = 8 * _MIB  # of freed memory, which the heap may keep
+_LOAD_WAIT_SECONDS = 30
 _M_ARENA_MAX = -8
 
 
+def worker_limit(settings: Settings, cgroup: Path = _CGROUP) -> int | None:
+    """--max-memory, or else a worker's part of the container's limit, if there is one."""
+    if settings.max_memory:
+        return size_in_bytes(settings.max_memory)
+    for file in _LIMIT_FILES:
+        with suppress(OSError, ValueError):  # No such cgroup, or its limit is "max".
+            if (limit := int((cgroup / file).read_text())) < 2**60:
+                usable = limit * (1 - _HEADROOM) - _SUPERVISOR * (settings.workers > 1)
+                return int(usable / settings.workers)
+    return None
+
+
+class Budget:
+    def __init__(self, limit: int | None) -> None:
+        self._limit, self._process = limit, psutil.Process()
+        self._lock, self._load_turn = RLock(), Lock()
+        self._floor = self.used()  # what the worker takes with no calls
+        self._promised = self._loading = 0
+        self._busy_at = self._held_at = self._trimmed_at = self._refused_at = 0.0
+        self._stale = False  # A model has come or gone since the floor was measured.
+
+    def used(self) -> int:
+        resident: int = self._process.memory_info().rss
+        return resident
+
+    @property
+    def limit(self) -> int:
+        return self._limit or self._floor + self._loading + _FOR_CALLS
+
+    @property
+    def room(self) -> int:
+        """The most that calls can be promised."""
+        return (self._limit - self._floor if self._limit else _FOR_CALLS) - self.margin
+
+    @property
+    def margin(self) -> int:
+        return min(_MARGIN, max(0, self.limit - self._floor) // 4)
+
+    @property
+    def is_awaited(self) -> bool:
+        """True if some work has just been kept waiting for memory."""
+        return monotonic() - self._refused_at < 0.1
+
+    def free(self) -> int:
+        return self.limit - self.margin - self.used() - self._promised
+
+    def promise(self, size: int) -> bool:
+        with self._lock:
+            if size > _TRIFLE and not self._has_free(size):
+                return False
+            self._promised += size
+            return True
+
+    def release(self, size: int) -> None:
+        with self._lock:
+            self._promised -= size
+            if size > _TRIFLE:
+                self._busy_at = monotonic()
+
+    def refusal(self) -> OverloadedError:
+        limit = f"{self.limit // _MIB:,} MiB of memory (--max-memory)"
+        return OverloadedError(
+            f"the server is at its limit of {limit}; try again later", "max-memory"
+        )
+
+    @contextmanager
+    def loading(self, peak: int) -> Iterator[None]:
+        """Memory for loading a model. It comes before that of calls which have yet to start."""
+        with self._load_turn:
+            if not self.could_load(peak):
+                raise self._does_not_fit(peak)
+            self._add_load(peak)
+            deadline = monotonic() + _LOAD_WAIT_SECONDS
+            while self._limit and not self._has_free(-self.margin):
+                if monotonic() > deadline:
+                    self._add_load(-peak)
+                    raise self._does_not_fit(peak)
+                sleep(0.02)
+        try:
+            yield
+        finally:
+            self._add_load(-peak)
+
+    def could_load(self, peak: int) -> bool:
+        return not self._limit or self._floor + peak + _LEAST_FOR_CALLS <= self._limit
+
+    def move_floor(self, change: int) -> None:
+        """A model of about this size has come, or gone. The next quiet moment tells the truth."""
+        with self._lock:
+            self._floor += change
+            self._stale = True
+
+    def note_held(self) -> None:
+        """Some call's request or answer is in transit, so what is in use is not the floor."""
+        self._held_at = monotonic()
+
+    def settle(self, quiet_seconds: float = 1) -> None:
+        """If no large work is under way, give freed memory back, and measure the floor."""
+        since = monotonic() - quiet_seconds
+        if self._promised > _TRIFLE or max(self._busy_at, self._trimmed_at) > since:
+            return
+        if self._stale or self.used() > self._floor + _SLACK:
+            self._stale = False
+            self.trim()
+        with self._lock:
+            used = self.used()
+            self._floor = min(self._floor, used) if self._held_at > since else used
+
+    def trim(self) -> None:
+        """Give freed memory back, unless that has only just been done."""
+        if monotonic() - self._trimmed_at > 0.1:
+            give_back()
+            self._trimmed_at = monotonic()
+
+    def _has_free(self, size: int) -> bool:
+        if self.free() < size:
+            self.trim()
+        if self.free() < size:
+            self._refused_at = monotonic()
+            return False
+        return True
+
+    def _add_load(self, size: int) -> None:
+        with self._lock:
+            self._promised += size
+            self._loading += size
+
+    def _does_not_fit(self, peak: int) -> ModelFileError:
+        return ModelFileError(
+            f"it needs about {peak // _MIB + 1:,} MiB to load, "
+            f"which does not fit in {self.limit // _MIB:,} MiB (--max-memory)"
+        )
+
+
 def use_one_heap() -> None:
-    """Else each of many heaps creeps up to the largest call that any of its threads has served."""
+    """Else each of glibc's heaps creeps up to the largest call that one of its threads served."""
     with suppress(AttributeError):
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def give_back() -> None:
-    """Loading a model takes several times its size for a moment, which the heap would keep."""
+    """Have glibc return freed memory to the system."""
     with suppress(AttributeError):
         ctypes.CDLL(None).malloc_trim(0)

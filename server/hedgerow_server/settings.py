@@ -1,11 +1,12 @@
 """Every option of the server. This module loads nothing heavy, so that `--help` is quick."""
 
 import os
+import re
 import sys
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from hedgerow.errors import InputError
+from hedgerow.errors import InputError, quoted
 
 TOKEN_VARIABLE = "HEDGEROW_SERVE_TOKEN"
 
@@ -35,12 +36,15 @@ class Settings:
         name: The name under which to serve a lone model.
         workers: Processes behind the two ports.
         threads: Threads that a worker gives one large call. By default, its share of the CPUs.
+        require_model: Be ready only while this model is served. Repeatable.
+        max_memory: The most memory for a worker, such as 1GiB. By default, its share of the
+            container's limit or, with no limit, 512MiB beyond its models.
         max_request_bytes: The largest request.
         max_rows: The most rows in a call.
         max_answer_bytes: The largest answer.
-        max_calls: The most calls in flight.
+        max_calls: The most heavy calls, running or waiting.
         max_streams: The most open streams.
-        max_attribution_calls: The most calls in flight that ask for attributions.
+        max_attribution_calls: The most of those that ask for one model's attributions.
         max_attribution_steps: The most work in one such call. A step is about a nanosecond.
         max_versions: The most versions kept in memory beside each model's current one, in all.
         poll_seconds: How often to look for new models and versions.
@@ -60,11 +64,13 @@ class Settings:
     name: str | None = None
     workers: int = 1
     threads: int | None = None
+    require_model: tuple[str, ...] = ()
+    max_memory: str | None = None
     max_request_bytes: int = 16 * _MIB
     max_rows: int = 100_000
     max_answer_bytes: int = 64 * _MIB
     max_calls: int = 256
-    max_streams: int = 64
+    max_streams: int = 1024
     max_attribution_calls: int = 8
     max_attribution_steps: int = 5_000_000_000
     max_versions: int = 4
@@ -85,6 +91,8 @@ class Settings:
                 option = field.name.replace("_", "-")
                 bounds = f"from {low} to {high:,}" if value >= low else f"at least {low}"
                 raise InputError(f"--{option} must be {bounds}, not {value}")
+        if self.max_memory is not None:
+            size_in_bytes(self.max_memory)
         if self.port == self.http_port != 0:
             raise InputError("--port and --http-port must differ")
         if self.workers > 1 and sys.platform != "linux":
@@ -95,3 +103,13 @@ class Settings:
             raise InputError("--tls-client-ca needs --tls-cert and --tls-key")
         if self.token_file and TOKEN_VARIABLE in os.environ:
             raise InputError(f"give the token in --token-file or in {TOKEN_VARIABLE}, not both")
+
+
+def size_in_bytes(text: str) -> int:
+    """A size as Kubernetes writes it, with or without a B: 1G is 10^9 bytes, and 1Gi is 2^30."""
+    found = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?(?:([KMGT])(I?))?B?", text.strip().upper())
+    if found:
+        power = "KMGT".index(found[2]) + 1 if found[2] else 0
+        if (size := int(float(found[1]) * (1024 if found[3] else 1000) ** power)) >= _MIB:
+            return size
+    raise InputError(f"--max-memory must be a size such as 512MiB or 2GiB, not {quoted(text)}")

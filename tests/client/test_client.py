@@ -53,6 +53,7 @@ def test_an_error_counts_rows_from_the_start_of_the_table(client, local, cell):
     with pytest.raises(InputError, match="row 333") as raised:
         client.predict("numeric", rows, breakdown=True)
     assert str(raised.value) == str(expected.value)
+    assert (raised.value.row, raised.value.column) == (333, "n1")
 
 
 def test_describe_gives_the_schema_and_the_decision_rule(client, local):

@@ -134,12 +134,34 @@ def test_a_folder_gains_versions_and_loads_the_promoted_or_highest(tmp_path):
     assert hedgerow.load(folder).version == 4
 
 
+def test_a_number_is_never_used_twice(tmp_path):
+    for _ in range(2):
+        last = storage.save(generate.model(), tmp_path)
+    last.unlink()
+    assert storage.save(generate.model(), tmp_path).name == "3.msgpack"
+    (tmp_path / "promoted").write_text("7")
+    assert storage.save(generate.model(), tmp_path).name == "8.msgpack"
+
+
+def test_a_file_system_with_no_hard_links_gives_each_trainer_a_version(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError("Operation not permitted")
+
+    monkeypatch.setattr(type(tmp_path), "hardlink_to", refuse)
+    (tmp_path / ".3.msgpack.claim").touch()  # A trainer died here.
+    models = [generate.model(seed=seed) for seed in range(16)]
+    with ThreadPoolExecutor(8) as pool:
+        files = list(pool.map(lambda model: storage.save(model, tmp_path), models))
+    assert [file.read_bytes() for file in files] == list(map(pack, models))
+    assert not list(tmp_path.glob("*.tmp"))
+
+
 def test_trainers_that_save_at_once_get_a_version_each(tmp_path):
     models = [generate.model(seed=seed) for seed in range(16)]
     with ThreadPoolExecutor(8) as pool:
         files = list(pool.map(lambda model: storage.save(model, tmp_path), models))
     assert [file.read_bytes() for file in files] == list(map(pack, models))
-    assert sorted(tmp_path.iterdir()) == sorted(files)
+    assert sorted(tmp_path.iterdir()) == sorted([*files, tmp_path / ".highest"])
 
 
 @pytest.mark.parametrize("name", ["folder", "file.msgpack"])

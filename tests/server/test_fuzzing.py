@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from functools import partial
+from contextlib import suppress
 from random import Random
 
 import msgpack
@@ -10,16 +10,14 @@ import numpy as np
 import pytest
 from google.protobuf.json_format import ParseDict
 
-from hedgerow.errors import HedgerowError
+from hedgerow_client import InputError, ServerError
 from hedgerow_proto.requests import Extras, Outgoing
-from hedgerow_server.metrics.recorder import Recorder
-from hedgerow_server.models.repository import Repository
-from hedgerow_server.service import Call, Service
-from hedgerow_server.settings import Settings
-from hedgerow_server.transports import oip_rest
-from hedgerow_server.transports.native import NativeApi
-from hedgerow_server.transports.oip_grpc import OipApi
+from hedgerow_server.apis.native import NativeApi
+from hedgerow_server.apis.oip_grpc import OipApi
+from hedgerow_server.apis.oip_rest import RestApi
+from hedgerow_server.batch import Batch
 from tests import generate
+from tests.server.inside import LocalCall, opened
 from tests.server.models import X, columns_for
 from tests.server.test_oip import raw
 from tests.server.wire import json_columns, json_matrix, oip, v1
@@ -33,24 +31,26 @@ ODD_VALUES = [
 
 @pytest.fixture(scope="module")
 def service(folder, local):
-    recorder = Recorder()
-    repository = Repository(folder, None, 1, recorder)
-    repository.refresh()
-    return Service(repository, recorder, Settings())
+    return opened(folder).service
 
 
 @pytest.fixture(params=[300, pytest.param(5000, marks=pytest.mark.slow)])
 def fuzz(request, service):
-    def run(respond, damage, *seeds):
-        random, outcomes = Random(request.param), Counter()
-        for _ in range(request.param):
-            data = damage(random.choice(seeds), random)
-            try:
-                service.answer(Call("fuzz", lambda: True, 0), respond, data)
-                outcomes["answer"] += 1
-            except HedgerowError as error:
-                assert type(error).__name__ != "ServerError", data  # noqa: PT017
-                outcomes[type(error).__name__] += 1
+    def run(api, damage, *seeds):
+        random, outcomes, batch = Random(request.param), Counter(), Batch(service)
+        for _ in range(request.param // 10):
+            calls = [(LocalCall(), damage(random.choice(seeds), random)) for _ in range(10)]
+            for call, data in calls:
+                with suppress(InputError):
+                    assert api.parsing_bytes(data) >= len(data)
+                batch.add(api, call, data)
+            batch.answer()
+            for call, data in calls:
+                outcome = call.outcome()
+                assert not isinstance(outcome, ServerError), data
+                outcomes[
+                    type(outcome).__name__ if isinstance(outcome, Exception) else "answer"
+                ] += 1
         service.snapshot()
         assert outcomes["answer"]
         assert outcomes["InputError"]
@@ -81,7 +81,7 @@ def test_native_requests(service, local, fuzz):
     seeds = [Outgoing(rows).request(name, 1, Extras(top=2), 0, 2) for name, rows in forms]
     plain = ParseDict({"model": "mixed", "rows": records}, v1.PredictRequest())
     fuzz(
-        NativeApi(service).predict,
+        NativeApi("grpc", 1000),
         damaged_bytes,
         *seeds,
         plain.SerializeToString(deterministic=True),
@@ -94,7 +94,7 @@ def test_packed_rows(service, local, fuzz):
         return v1.PredictRequest(model="mixed", packed_rows=packed).SerializeToString()
 
     features = local["mixed"].model.schema.features
-    fuzz(NativeApi(service).predict, damage, *(generate.records(features, n) for n in (1, 3, 60)))
+    fuzz(NativeApi("grpc", 1000), damage, *(generate.records(features, n) for n in (1, 3, 60)))
 
 
 def test_oip_requests(service, local, fuzz):
@@ -105,7 +105,7 @@ def test_oip_requests(service, local, fuzz):
     typed = oip.ModelInferRequest(model_name="numeric", parameters={"top": {"int64_param": 1}})
     typed.inputs.add(datatype="INT8", shape=[1, 3], contents={"int_contents": [1, 2, 3]})
     seeds = packed.SerializeToString(), typed.SerializeToString()
-    fuzz(OipApi(service).model_infer, damaged_bytes, *seeds)
+    fuzz(OipApi(), damaged_bytes, *seeds)
 
 
 @pytest.mark.parametrize("model", ["mixed", "numeric"])
@@ -116,4 +116,4 @@ def test_json_requests(service, local, fuzz, model):
     outputs = [{"name": "rules", "parameters": {"binary_data": True}}, {"name": "predict"}]
     extras = {"id": "a", "outputs": outputs, "parameters": {"top": 1}}
     seeds = json_columns(columns_for(local[model], 3), **extras), json_matrix(np.ones((1, 3), int))
-    fuzz(partial(oip_rest.infer, service, model, "", None), damage, *seeds)
+    fuzz(RestApi(model, ""), damage, *seeds)

@@ -4,8 +4,8 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import suppress
 
+import numpy as np
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
@@ -13,6 +13,7 @@ from hedgerow_cli import main
 from hedgerow_client import ServerError, UnavailableError
 from tests.server.models import X
 from tests.server.wire import (
+    PREDICT,
     STREAM,
     connect,
     health,
@@ -22,7 +23,7 @@ from tests.server.wire import (
     under_load,
     v1,
 )
-from tests.serving import HEDGEROW, assert_same, eventually, serving
+from tests.serving import HEDGEROW, eventually, serving
 
 REQUEST = matrix_request("numeric", X)
 SEVERAL = pytest.param(2, marks=pytest.mark.slow)
@@ -52,7 +53,7 @@ def test_sigterm_fails_readiness_finishes_accepted_calls_and_exits_0(folder, loc
         rest.request("POST", "/v2/models/numeric/infer", body[:9], {"Content-Length": len(body)})
         watch = health_pb2_grpc.HealthStub(channel).Watch(health_pb2.HealthCheckRequest())
         assert next(watch).status == health_pb2.HealthCheckResponse.SERVING
-        eventually(lambda: server.metric("hedgerow_in_flight", kind="calls") == 4)
+        eventually(lambda: server.metric("hedgerow_in_flight", kind="arriving") == 4)
 
         def predict():
             try:
@@ -79,24 +80,44 @@ def test_sigterm_fails_readiness_finishes_accepted_calls_and_exits_0(folder, loc
         rest.close()
 
 
-@pytest.mark.slow
-def test_sigterm_under_load_gives_right_answers_or_none_and_exits_0(folder, local):
-    with serving(folder / "numeric", drain_seconds=0.2) as server:
-        expected = local["numeric"].predict(X)
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("workers", [1, SEVERAL])
+def test_plain_callers_get_right_answers_or_unavailable_as_it_stops(folder, local, number, workers):
+    data, scores = REQUEST.SerializeToString(), local["numeric"].predict(X).scores.ravel().tolist()
+    with (
+        serving(folder / "numeric", drain_seconds=0.2, workers=workers) as server,
+        connect(server) as channel,
+    ):
 
-        def predict():
-            with suppress(UnavailableError):
-                assert_same(client.predict("numeric", X), expected)
+        def burst():
+            calls = [channel.unary_unary(PREDICT).future(data) for _ in range(50)]
+            answers = (each.result() for each in calls if not each.exception())
+            assert all(v1.Prediction.FromString(each).scores == scores for each in answers)
+            return {each.code().name for each in calls}
 
-        with server.client(retries=0) as client, under_load(predict, 8):
-            assert server.stop() == 0
+        with under_load(burst, 3) as codes:
+            server.process.send_signal(number)
+            assert server.process.wait(30) == 0
+            eventually(lambda: codes[-1] == {"UNAVAILABLE"})
+        assert set().union(*codes) == {"OK", "UNAVAILABLE"}
+        assert len(server.events("Stopping")) == workers
         assert not server.events("Internal error")
+
+
+def test_a_heavy_call_that_was_accepted_is_finished(folder, local):
+    x = np.random.default_rng(0).normal(size=(1500, 3))
+    request = matrix_request("deep", x, rules=True).SerializeToString()
+    with serving(folder / "deep") as server, connect(server, large=True) as channel:
+        running = channel.unary_unary(PREDICT).future(request)
+        eventually(lambda: running.done() or server.metric("hedgerow_in_flight", kind="calls"))
+        assert server.stop() == 0
+        assert len(v1.Prediction.FromString(running.result()).breakdown.rules.texts) == 1500 * 60
 
 
 def test_a_fault_is_logged_in_full_and_reaches_the_caller_as_an_id(folder, local):
     sabotage = (
         "import sys, hedgerow_cli, hedgerow_server.service as s;"
-        "s.Service.predict = lambda *_: {}['the cause'];"
+        "s.Service._answer = lambda *_: {}['the cause'];"
         "assert not {'sklearn', 'scipy.stats', 'duckdb', 'hedgerow_trainer'} & set(sys.modules);"
         "sys.exit(hedgerow_cli.main())"
     )
@@ -139,6 +160,8 @@ def test_it_listens_on_loopback_by_default(server):
         (["--workers", "0"], {}, "--workers must be at least 1, not 0"),
         ([], {"MAX_ROWS": "-5"}, "--max-rows must be at least 1, not -5"),
         (["--port", "70000"], {"PORT": "1"}, "--port must be from 0 to 65,535, not 70000"),
+        (["--max-memory", "lots"], {}, 'a size such as 512MiB or 2GiB, not "lots"'),
+        ([], {"MAX_MEMORY": "512"}, "a size such as 512MiB"),
         (["--port", "8080"], {}, "must differ"),
         (["--tls-cert", "a"], {}, "go together"),
         (["--tls-client-ca", "a"], {}, "needs --tls-cert"),

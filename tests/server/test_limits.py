@@ -1,6 +1,9 @@
 import gzip
+import json
 from collections import Counter
+from contextlib import contextmanager, suppress
 from functools import partial
+from http.client import HTTPConnection
 from itertools import count
 from queue import SimpleQueue
 
@@ -82,31 +85,87 @@ def test_one_row_that_cannot_fit_is_an_error(tight, size):
         client.predict("numeric", {"n0": "1" * size})
 
 
-def test_a_full_server_refuses_on_both_ports_and_still_answers_probes(tight):
-    before = refusals(tight, "max-calls")
-    with stalled(tight, REQUEST, 4) as held, tight.client() as client:
+@contextmanager
+def occupied(server, count, model="deep"):
+    """Heavy calls that last until they are cancelled, on leaving."""
+    endless = matrix_request(model, np.zeros((100_000, 3)), rules=True).SerializeToString()
+    with connect(server) as channel:
+        calls = [channel.unary_unary(PREDICT).future(endless) for _ in range(count)]
+        eventually(lambda: server.metric("hedgerow_in_flight", kind="calls") == count)
+        yield calls
+    eventually(lambda: server.metric("hedgerow_in_flight") == 0)
+
+
+@pytest.fixture(scope="module")
+def few(folder, local):
+    with serving(folder, max_calls=4, max_answer_bytes=2**30, max_memory="64GiB") as running:
+        yield running
+
+
+def test_a_full_server_refuses_heavy_calls_on_both_ports_and_answers_the_rest(few):
+    before, rules = refusals(few, "max-calls"), json_matrix(X, outputs=[{"name": "rules"}])
+    with occupied(few, 4), few.client() as client:
         with pytest.raises(OverloadedError, match="--max-calls"):
-            client.predict("numeric", X)
-        assert tight.http(INFER("numeric"), json_matrix(X))[0] == 429
-        assert refusals(tight, "max-calls") == before + 2
-        assert (health(tight), tight.http("/readyz")[0]) == ("SERVING", 200)
+            client.predict("deep", X, rules=True)
+        assert few.http(INFER("deep"), rules)[0] == 429
+        assert refusals(few, "max-calls") == before + 2
+        assert (health(few), few.http("/readyz")[0]) == ("SERVING", 200)
+        assert len(client.predict("deep", X[:1])) == 1
+
+
+def test_one_models_heavy_calls_give_way_to_anothers(few, local):
+    with occupied(few, 4) as calls, few.client() as client:
+        answer = client.predict("numeric", X, rules=True)
+        assert_same(answer, local["numeric"].predict(X, rules=True))
+        (refused,) = eventually(lambda: [each for each in calls if each.done()])
+        assert refused.code() is grpc.StatusCode.RESOURCE_EXHAUSTED
+
+
+def test_a_short_heavy_call_passes_long_ones(few):
+    with occupied(few, 3) as calls, few.client() as client:
+        assert len(client.predict("deep", X, rules=True)) == len(X)
+        assert not any(each.done() for each in calls)
+
+
+def test_work_that_nobody_waits_for_stops_and_is_not_counted_as_ok(few):
+    answered, late = few.metric("hedgerow_requests_total", status="OK"), late_calls(few)
+    body = json.dumps(json_matrix(np.zeros((100_000, 3)), outputs=[{"name": "rules"}]))
+    rest = HTTPConnection(few.url.removeprefix("http://"))
+    with occupied(few, 2):
+        rest.request("POST", INFER("deep"), body)
+        eventually(lambda: few.metric("hedgerow_in_flight", kind="calls") == 3)
+        rest.close()
+    assert late_calls(few) == late + 3
+    assert few.metric("hedgerow_requests_total", status="OK") == answered
+
+
+def test_calls_that_stall_hold_no_slot(tight):
+    with stalled(tight, REQUEST, 40) as held, tight.client() as client:
+        assert len(client.predict("numeric", X[:1], rules=True)) == 1
         held.release()
         assert all(v1.Prediction.FromString(each.result()).scores for each in held.calls)
-        assert len(client.predict("numeric", X)) == len(X)
 
 
-def test_calls_that_are_abandoned_free_their_places(tight):
+def test_calls_that_are_abandoned_leave_nothing_behind(tight):
     with stalled(tight, REQUEST, 4) as held:
         for each in held.calls:
             each.cancel()
         eventually(lambda: tight.metric("hedgerow_in_flight") == 0)
 
 
-def test_idle_streams_are_bounded_and_starve_nobody(tight):
-    with stalled(tight, REQUEST, 2, STREAM, "streams"), tight.client() as client:
+def test_streams_are_bounded_and_an_idle_one_gives_way(tight):
+    with stalled(tight, REQUEST, 2, STREAM, "streams") as held, tight.client() as client:
         with pytest.raises(OverloadedError, match="--max-streams"):
             list(client.stream("numeric", [X]))
         assert len(client.predict("numeric", X)) == len(X)
+
+        def streamed():
+            with suppress(OverloadedError):
+                return list(client.stream("numeric", [X]))
+
+        eventually(streamed)
+        (closed,) = eventually(lambda: [each for each in held.calls if each.done()])
+        assert closed.code() is grpc.StatusCode.UNAVAILABLE
 
 
 def late_calls(server):
@@ -140,7 +199,8 @@ def test_no_work_is_done_after_a_deadline(tight):
 
 
 def test_ten_times_too_many_calls_are_answered_or_refused(tight):
-    data, process = REQUEST.SerializeToString(), psutil.Process(tight.process.pid)
+    request = matrix_request("numeric", X, rules=True)
+    data, process = request.SerializeToString(), psutil.Process(tight.process.pid)
     before, codes = refusals(tight, "max-calls"), Counter()
     with connect(tight) as channel:
 
@@ -176,10 +236,10 @@ def test_a_probe_does_not_queue_behind_a_crowd(tight):
     assert finished.index(probe) < 1400
 
 
-def test_attributions_have_their_own_places_and_stop_at_the_deadline(tmp_path):
+def test_attributions_have_their_own_limit_and_stop_at_the_deadline(tmp_path):
     slow = hedgerow.load(storage.save(numeric(members=400, depth=9), tmp_path / "slow"))
     endless = matrix_request("slow", np.zeros((100_000, 3)), attributions=True).SerializeToString()
-    limits = {"max_calls": 1, "max_attribution_calls": 1, "max_attribution_steps": 10**15}
+    limits = {"max_attribution_calls": 1, "max_attribution_steps": 10**15}
     with (
         serving(tmp_path, **limits) as server,
         server.client() as client,

@@ -4,9 +4,9 @@ from dataclasses import fields
 from pathlib import Path
 
 from hedgerow_proto.errors import _STATUSES
+from hedgerow_server.apis.oip import _OUTPUTS
 from hedgerow_server.metrics import families
 from hedgerow_server.settings import Settings
-from hedgerow_server.transports.oip import _OUTPUTS
 
 ROOT = Path(__file__).parents[2]
 

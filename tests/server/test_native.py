@@ -7,6 +7,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 from hedgerow_proto.messages import descriptors
+from hedgerow_proto.parts import prefix, string
 from tests import generate
 from tests.server.models import X
 from tests.server.wire import PREDICT, STREAM, call, connect, health, matrix_request, refusal, v1
@@ -54,6 +55,32 @@ def test_bad_input_names_its_cause(server, fields, message):
     code, details = refusal(server, PREDICT, request)
     assert code == "INVALID_ARGUMENT"
     assert message in details
+
+
+@pytest.mark.parametrize("rows", [1, 2000])
+@pytest.mark.parametrize("form", ["unpacked", "in chunks", "in two messages"])
+def test_an_array_may_be_sent_in_any_valid_form(server, form, rows):
+    x = np.random.default_rng(0).normal(size=(rows, 3))
+    shape = v1.Matrix(rows=rows, columns=3).SerializeToString()
+    chunks = [v1.Matrix(doubles=part).SerializeToString() for part in np.split(x.ravel(), [1])]
+    matrices = {
+        "unpacked": [shape + b"".join(b"\x21" + value.tobytes() for value in x.ravel())],
+        "in chunks": [shape + b"".join(chunks)],
+        "in two messages": [shape + chunks[0], chunks[1]],
+    }[form]
+    data = string(1, "numeric") + b"".join(prefix(5, len(each)) + each for each in matrices)
+    whole = matrix_request("numeric", x)
+    assert v1.PredictRequest.FromString(data) == whole
+    assert [call(server, PREDICT, data) for _ in range(2)] == [call(server, PREDICT, whole)] * 2
+
+
+def test_an_error_in_a_late_slice_names_its_row_in_details(server):
+    x = np.zeros((100_000, 3))
+    x[98_765, 2] = np.inf
+    with pytest.raises(grpc.RpcError, match="in row 98765;") as raised:
+        call(server, PREDICT, matrix_request("deep", x, top=1))
+    details = dict(raised.value.trailing_metadata())
+    assert (details["hedgerow-row"], details["hedgerow-column"]) == ("98765", "n2")
 
 
 def test_bytes_that_are_no_request_are_the_callers_mistake(server):

@@ -1,10 +1,13 @@
 import gzip
 import json
+import socket
 import struct
 
 import numpy as np
 import pytest
 
+from hedgerow_proto.parts import prefix
+from hedgerow_server.apis.oip import _OUTPUTS
 from tests.server.models import LABELS, X, columns_for
 from tests.server.wire import OIP, call, json_columns, json_matrix, json_outputs, oip, refusal
 
@@ -140,7 +143,7 @@ def one(**changes):
         ("numeric", one(datatype="FP8"), 'unknown datatype "FP8"'),
         ("numeric", one(shape=[-1, 3]), "must be [rows] or [rows, columns]"),
         ("numeric", one(shape=[1, 2], data=[1, 2]), "2 columns, but the model takes 3"),
-        ("numeric", one(shape=[3]), 'column "n0" is absent'),
+        ("numeric", one(shape=[2], data=[1, 2]), 'column "n0" is absent'),
         (
             "numeric",
             json_columns({"n0": [1], "n1": [1, 2]}),
@@ -217,3 +220,67 @@ def test_the_ways_that_python_spells_a_null_are_missing(server, local, count):
     columns = columns_for(local["mixed"], count) | {"c1": ["v1"] * count}
     spelt = infer(server, "mixed", json_columns(columns | {"c0": ["None", "nan", "<NA>"][:count]}))
     assert spelt == infer(server, "mixed", json_columns(columns | {"c0": [None] * count}))
+
+
+def test_one_row_may_be_a_flat_tensor(server):
+    assert infer(server, "numeric", one(shape=[3])) == infer(server, "numeric", one())
+
+
+def test_typed_contents_may_be_unpacked(server):
+    def request(contents):
+        tensor = oip.InferTensor(name="x", datatype="FP64", shape=[1, 3]).SerializeToString()
+        tensor += prefix(5, len(contents)) + contents
+        head = oip.ModelInferRequest(model_name="numeric").SerializeToString()
+        return call(server, OIP + "ModelInfer", head + prefix(5, len(tensor)) + tensor)
+
+    packed = oip.InferTensorContents(fp64_contents=X[0]).SerializeToString()
+    assert request(b"".join(b"\x39" + value.tobytes() for value in X[0])) == request(packed)
+
+
+@pytest.mark.parametrize("where", ["request", "input"])
+def test_a_content_type_is_answered_in_mlservers_way(server, local, where):
+    body = json_columns(columns_for(local["mixed"], 4))
+    (body if where == "request" else body["inputs"][0])["parameters"] = {"content_type": "pd"}
+    (output,) = infer(server, "mixed", body)[1]["outputs"]
+    assert (output["name"], output["shape"]) == ("predict", [4, 1])
+    assert output["parameters"] == {"content_type": "str"}
+
+
+@pytest.mark.parametrize("model", ["mixed", "regressor", "stack", "cascade"])
+def test_metadata_lists_just_the_outputs_that_a_model_has(server, local, model):
+    listed = {each["name"]: each for each in server.http(f"/v2/models/{model}")[1]["outputs"]}
+    for name in _OUTPUTS:
+        body = json_columns(columns_for(local[model]), outputs=[{"name": name}])
+        status, answer = infer(server, model, body)
+        assert (status == 200) == (name in listed), name
+        for output in answer.get("outputs", ()):
+            assert output["datatype"] == listed[name]["datatype"]
+            lengths = zip(listed[name]["shape"], output["shape"], strict=True)
+            assert all(told in (-1, found) for told, found in lengths)
+
+
+def test_the_configuration_agrees_over_both_transports(server):
+    request = oip.ModelConfigRequest(name="mixed")
+    config = call(server, OIP + "ModelConfig", request, oip.ModelConfigResponse).config
+    assert config == oip.ModelConfig(**server.http("/v2/models/mixed/config")[1])
+    assert [each.data_type for each in config.input] == [12, 12, 12, 13, 13, 12]
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_large_table_in_json(server, local, nested):
+    x = np.random.default_rng(0).normal(size=(40_000, 3))
+    body = json_matrix(x)
+    body["inputs"][0]["data"] = x.tolist() if nested else x.ravel().tolist()
+    outputs, expected = json_outputs(infer(server, "numeric", body)[1]), local["numeric"].predict(x)
+    np.testing.assert_array_equal(outputs["predict_proba"], expected.probabilities)
+    np.testing.assert_array_equal(outputs["predict"], expected.labels)
+
+
+def test_a_caller_that_waits_for_leave_to_send_gets_it(server):
+    body = json.dumps(json_matrix(X)).encode()
+    head = "POST /v2/models/numeric/infer HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\n"
+    with socket.create_connection(server.url.removeprefix("http://").split(":"), 30) as caller:
+        caller.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode())
+        assert caller.recv(100).startswith(b"HTTP/1.1 100")
+        caller.sendall(body)
+        assert caller.recv(100).startswith(b"HTTP/1.1 200")

@@ -1,21 +1,22 @@
 """What is served for each state of the disk. `test_reloads` does the same through a server."""
 
+import errno
 import shutil
+import weakref
 from time import monotonic
 
 import pytest
 
 from hedgerow import storage
 from hedgerow.errors import ModelFileError, ModelNotFoundError
-from hedgerow_server.metrics.recorder import Recorder
-from hedgerow_server.models.repository import Repository
+from hedgerow.storage.stores import LocalStore
+from tests.server import inside
 from tests.server.models import numeric
+from tests.serving import eventually
 
 
 def opened(path, name=None):
-    repository = Repository(path, name, 2, Recorder())
-    repository.refresh()
-    return repository
+    return inside.opened(path, name=name, max_versions=2)
 
 
 def served(repository):
@@ -111,13 +112,61 @@ def test_a_bad_version_is_no_problem_once_a_better_one_serves(churn):
     assert (served(repository), repository.problems()) == ({"churn": 6}, [])
 
 
+def test_a_replaced_version_stays_only_while_callers_name_it(churn, monkeypatch):
+    repository = opened(churn)
+    unused = weakref.ref(repository.get("churn"))
+    storage.save(numeric(), churn)
+    assert (served(repository), repository.others()) == ({"churn": 6}, [])
+    eventually(lambda: unused() is None)
+    named = repository.get("churn", 6)
+    storage.save(numeric(), churn)
+    assert (served(repository), repository.others()) == ({"churn": 7}, [named])
+    monkeypatch.setattr("hedgerow_server.models.watcher.monotonic", lambda: monotonic() + 61)
+    repository.watcher.tend()
+    assert repository.others() == []
+
+
+@pytest.mark.parametrize("name", [None, "named"])
+def test_a_stray_version_in_the_root_displaces_no_model(churn, tmp_path, name):
+    repository = opened(tmp_path, name)
+    shutil.copy(churn / "1.msgpack", tmp_path)
+    for _ in range(3):
+        assert served(repository)[name or "churn"] == 5
+
+
+def test_a_folder_that_cannot_be_listed_keeps_its_model(churn, tmp_path, monkeypatch):
+    repository, listed = opened(tmp_path), LocalStore.list
+
+    def failing(store):
+        if store.path == broken:
+            raise OSError(errno.EIO, "Input/output error")
+        return listed(store)
+
+    monkeypatch.setattr(LocalStore, "list", failing)
+    for broken, model in (churn, "churn"), (tmp_path, ""):  # noqa: B007
+        assert [served(repository) for _ in range(3)] == [{"churn": 5}] * 3
+        assert (model, 0, "Input/output error") in repository.problems()
+    monkeypatch.undo()
+    assert (served(repository), repository.problems()) == ({"churn": 5}, [])
+
+
+def test_a_root_that_is_swapped_for_other_models_drops_the_old_ones(churn, tmp_path):
+    for path in "a/one", "a/two", "b/three":
+        storage.save(numeric(), tmp_path / path)
+    (link := tmp_path / "link").symlink_to("a")
+    repository = opened(link)
+    link.unlink()
+    link.symlink_to("b")
+    assert [served(repository) for _ in range(3)][-1] == {"three": 1}
+
+
 def test_a_file_that_failed_for_a_passing_cause_is_tried_again(churn, monkeypatch):
-    def fail(_):
+    def fail(*_):
         raise OSError("Too many open files")
 
     with monkeypatch.context() as patch:
-        patch.setattr(storage, "read", fail)
+        patch.setattr(LocalStore, "read", fail)
         repository = opened(churn)
     assert served(repository) == {}
-    monkeypatch.setattr("hedgerow_server.models.repository.monotonic", lambda: monotonic() + 60)
+    monkeypatch.setattr("hedgerow_server.models.watcher.monotonic", lambda: monotonic() + 60)
     assert (served(repository), repository.problems()) == ({"churn": 5}, [])

@@ -1,13 +1,15 @@
 import asyncio
 import json
+import shutil
 import socket
 import ssl
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
 import trustme
 
-from hedgerow_client import AsyncClient, AuthenticationError, Tls, UnavailableError
+from hedgerow_client import AsyncClient, AuthenticationError, HedgerowError, Tls, UnavailableError
 from tests.server.models import X
 from tests.server.wire import OIP, STREAM, health, json_matrix, refusal
 from tests.serving import assert_same, eventually, serving
@@ -83,17 +85,40 @@ def test_mutual_tls_covers_both_ports(folder, local, pem, tmp_path):
         assert all(map(json.loads, server.log().splitlines()))
 
 
-@pytest.mark.slow
-def test_a_new_worker_has_the_token_that_the_server_started_with(folder, local, tmp_path):
-    (file := tmp_path / "token").write_text(TOKEN)
-    with serving(folder / "numeric", workers=2, token_file=file) as server:
-        file.write_text("rotated")
-        for worker in server.workers():
-            worker.kill()
-        eventually(lambda: len(server.events("Replacing a worker")) == 2)
-        assert server.http(INFER, json_matrix(X), BEARER)[0] == 200
-        with server.client(token=TOKEN, retries=30) as client:
-            assert_same(client.predict("numeric", X), local["numeric"].predict(X))
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_renewed_token_and_certificate_need_no_restart(folder, local, pem, tmp_path, workers):
+    token, pair, ca = (tmp_path / name for name in ("token", "pair", "ca"))
+    token.write_text(TOKEN)
+    shutil.copy(pem.server, pair)
+    shutil.copy(pem.ca, ca)
+    files = {"tls_cert": pair, "tls_key": pair, "tls_client_ca": ca, "token_file": token}
+
+    def outcomes(authority, own, secret):
+        """Whether each port answers a caller who has these."""
+        tls, bearer = Tls(authority, own, own), {"Authorization": f"Bearer {secret}"}
+        over_grpc = over_http = False
+        with server.client(tls=tls, token=secret, retries=0) as client, suppress(HedgerowError):
+            over_grpc = len(client.predict("numeric", X)) == len(X)
+        with suppress(OSError):
+            trusting = context(SimpleNamespace(ca=authority), own)
+            over_http = server.http(INFER, json_matrix(X), bearer, trusting)[0] == 200
+        return over_grpc, over_http
+
+    with serving(folder / "numeric", tls=context(pem), workers=workers, **files) as server:
+        token.write_text("")
+        pair.write_text("half written")
+        eventually(lambda: len(server.events("Cannot renew")) >= 2 * workers)
+        assert outcomes(pem.ca, pem.client, TOKEN) == (True, True)
+
+        renewed = trustme.CA()
+        token.write_text("rotated")
+        renewed.cert_pem.write_to_path(ca)
+        renewed.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pair)
+        eventually(lambda: len(server.events("Renewed")) >= 2 * workers)
+        assert outcomes(ca, pair, "rotated") == (True, True)
+        assert outcomes(ca, pair, TOKEN) == (False, False)
+        assert outcomes(ca, pem.client, "rotated") == (False, False)
+        assert "rotated" not in server.log()
 
 
 @pytest.mark.slow

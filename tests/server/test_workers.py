@@ -71,6 +71,21 @@ def test_with_no_worker_left_it_is_not_ready_until_one_is(folder, local):
 
 
 @pytest.mark.slow
+def test_a_frozen_worker_is_replaced_and_its_callers_move_on(folder, local):
+    with serving(folder / "numeric", workers=2) as server, server.client(channels=16) as client:
+        for _ in range(16):
+            client.predict("numeric", X)
+        victim = server.workers()[0]
+        victim.suspend()
+        for _ in range(16):
+            assert_same(client.predict("numeric", X), local["numeric"].predict(X))
+        (killed,) = eventually(lambda: server.events("Killing a frozen worker"))
+        assert killed["worker"] == victim.pid
+        eventually(lambda: server.events("Replacing a worker"))
+        eventually(lambda: server.metric("hedgerow_workers") == 2)
+
+
+@pytest.mark.slow
 def test_workers_end_with_their_supervisor(folder, local):
     with serving(folder / "numeric", workers=2) as server:
         workers = server.workers()

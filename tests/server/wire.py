@@ -1,6 +1,7 @@
 """Calls as another language makes them: from the .proto files as declared, with no `Client`."""
 
 import threading
+import time
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -22,8 +23,11 @@ STREAM = "/hedgerow.v1.PredictionService/PredictStream"
 OIP = "/inference.GRPCInferenceService/"
 
 
-def connect(server):
-    return grpc.insecure_channel(server.address, [("grpc.use_local_subchannel_pool", 1)])
+def connect(server, large=False):
+    options = [("grpc.use_local_subchannel_pool", 1)]
+    return grpc.insecure_channel(
+        server.address, options + [("grpc.max_receive_message_length", -1)] * large
+    )
 
 
 def call(server, method, request, answer_type=None, **options):
@@ -70,7 +74,7 @@ def json_outputs(answer):
 
 
 @contextmanager
-def stalled(server, request, count, method=PREDICT, kind="calls"):
+def stalled(server, request, count, method=PREDICT, kind="arriving"):
     """Calls that the server has accepted, whose requests are held back until `release()`."""
     released = threading.Event()
 
@@ -85,6 +89,17 @@ def stalled(server, request, count, method=PREDICT, kind="calls"):
             yield SimpleNamespace(calls=calls, release=released.set)
         finally:
             released.set()
+
+
+@contextmanager
+def gathered(server, method, requests):
+    """Calls that all reach a paused server, and so are waiting together when it goes on."""
+    with connect(server) as channel:
+        channel.unary_unary("/grpc.health.v1.Health/Check")(b"")
+        with server.paused():
+            calls = [channel.unary_unary(method).future(r.SerializeToString()) for r in requests]
+            time.sleep(0.05)
+        yield calls
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from cyclopts import Group, Parameter
 
 from hedgerow import storage
 from hedgerow.errors import InputError
+from hedgerow.storage.folders import require_model_folder
 from hedgerow_cli import summary
 from hedgerow_cli.columns import columns_as_read
 from hedgerow_cli.inputs import AS_FOUND, Data, TableOptions
@@ -132,6 +133,8 @@ def _check_writable(out: Path) -> None:
     nearest = next(filter(Path.exists, (folder, *folder.parents)))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise InputError(f"cannot save to {out}: {nearest} is not a folder that you can write to")
+    if folder == out:
+        require_model_folder(out)
 
 
 def _roles(given: dict[str, Any]) -> dict[str, Any]:

@@ -39,22 +39,37 @@ class Attributor(NamedTuple):
     cost: int  # about how many nanoseconds a row takes
 
 
+def require_exact(learner: Learner) -> None:
+    """Raise InputError, with the reason, if the learner has no exact attributions."""
+    match learner:
+        case Tree() if (learner.kinds == HALF_SPACE).any():
+            raise _inexact("an oblique tree")
+        case Tree() | Linear():
+            pass
+        case Vote(gate=None) | Stack(combiner=Linear()):
+            for member in learner.members:
+                _require_additive(member)
+                require_exact(member.learner)
+        case Vote():
+            raise _inexact("a vote with adaptive weights")
+        case Stack():
+            raise _inexact("a stack whose combiner is not linear")
+        case _:
+            raise _inexact(f"a {type(learner).__name__.lower()}")
+
+
 def attributor_for(learner: Learner, schema: Schema) -> Attributor:
-    """Raises InputError, with the reason, if the learner has no exact attributions."""
+    """The learner must have passed `require_exact`."""
     match learner:
         case Tree():
             return _trees([TreeMember(0, TreeScorer(learner, schema), "scores", 1.0)], schema)
         case Linear():
             return _linear(learner, schema)
-        case Vote(gate=None):
-            return _vote(learner, schema)
         case Vote():
-            raise _inexact("a vote with adaptive weights")
-        case Stack(combiner=Linear() as combiner):
-            return _stack(learner, combiner, schema)
-        case Stack():
-            raise _inexact("a stack whose combiner is not linear")
-    raise _inexact(f"a {type(learner).__name__.lower()}")
+            return _vote(learner, schema)
+    assert isinstance(learner, Stack)
+    assert isinstance(learner.combiner, Linear)
+    return _stack(learner, learner.combiner, schema)
 
 
 @cache
@@ -66,6 +81,13 @@ def warm_attribution() -> None:
     attributor_for(tree, Schema((Feature("x", "number"),), Target("y"))).values(np.zeros((1, 1)))
 
 
+def _require_additive(member: Member) -> None:
+    if isinstance(member.learner, Tree) or member.reads == "scores":
+        return
+    if (member.reads, member.learner.link.kind) not in _ADDITIVE:
+        raise _inexact(f"an ensemble that reads the {member.reads} of {quoted(member.name)}")
+
+
 def _inexact(what: str) -> InputError:
     return InputError(f"{what} has no exact attributions by feature; ask for a breakdown instead")
 
@@ -73,8 +95,6 @@ def _inexact(what: str) -> InputError:
 def _trees(members: Sequence[TreeMember], schema: Schema) -> Attributor:
     trees, features = [member.scorer.tree for member in members], len(schema.features)
     outcomes, _, _, splits = tabulate(members)
-    if (splits.kinds == HALF_SPACE).any():
-        raise _inexact("an oblique tree")
     fractions, depth = [_child_fractions(tree) for tree in trees], max(tree.depth for tree in trees)
     roots, masses = np.polynomial.legendre.leggauss(4 * max(1, -(-min(depth, features) // 8)))
     rule, by_split = ((roots + 1) / 2, masses / 2), np.concatenate(fractions)
@@ -119,8 +139,6 @@ def _member(member: Member, schema: Schema) -> Attributor:
     learner = member.learner
     if isinstance(learner, Tree):
         return _trees([TreeMember(0, TreeScorer(learner, schema), member.reads, 1.0)], schema)
-    if member.reads != "scores" and (member.reads, learner.link.kind) not in _ADDITIVE:
-        raise _inexact(f"an ensemble that reads the {member.reads} of {quoted(member.name)}")
     return attributor_for(learner, schema)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from hedgerow import batches, storage
 from hedgerow.arrays import Array
 from hedgerow.engine import threads as threading
-from hedgerow.engine.attribution import Attributor, attributor_for, warm_attribution
+from hedgerow.engine.attribution import Attributor, attributor_for, require_exact, warm_attribution
 from hedgerow.engine.fused import fused_for
 from hedgerow.engine.kernels.decide import has_infinity, is_finite
 from hedgerow.engine.scorers import Detail, scorer_for
@@ -103,12 +103,18 @@ class Predictor:
         return self._sizes.row_bytes(detail, attributions)
 
     @property
+    def scoring_cost(self) -> float:
+        """About how many steps, of a nanosecond or so, one row's scores take."""
+        return self._scorer.cost
+
+    @property
     def attribution_cost(self) -> int:
-        """About how many steps, of a nanosecond or so, one row's attributions take."""
+        """The same for its attributions. The first use of either builds their tables."""
         return self._attributor.cost
 
     @cached_property
     def _attributor(self) -> Attributor:
+        require_exact(self.model.root)
         return attributor_for(self.model.root, self.model.schema)
 
     def _in_spans(
@@ -138,7 +144,7 @@ class Predictor:
         )
         if not is_finite(scores):
             row = start + np.argwhere(~np.isfinite(scores))[0, 0]
-            raise InputError(f"row {row} holds values so large that its scores overflow")
+            raise InputError.in_row("row ", row, " holds values so large that its scores overflow")
         prediction = self._scorer.answer(scores, self.model.decision)
         prediction.breakdown = breakdown
         if attributions:

@@ -1,7 +1,7 @@
 """The path that a row took through a tree, in the user's own column names and values."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from math import inf, isfinite
 
@@ -19,12 +19,14 @@ _SHALLOW = 64  # leaves. The paths of such a tree are few enough to keep.
 
 @dataclass
 class _Bounds:
-    """What a path asks of a feature: to be above `low`, at most `high`, and of some categories."""
+    """What a path asks of a feature: to be above `low`, at most `high`, and of some categories.
+
+    A set of categories is an integer with a bit for each, as there may be many thousands.
+    """
 
     low: float = -inf
     high: float = inf
-    among: set[int] | None = None
-    without: set[int] = field(default_factory=set)
+    among: int = -1  # all of them
     zero_is_missing: bool = False
 
 
@@ -78,11 +80,8 @@ class Rules:
     def _narrow(self, bounds: _Bounds, split: int, right: bool) -> None:
         splits = self._splits
         if splits.kinds.item(split) == CATEGORIES:
-            listed = set(splits.listed[self._entries(split)].tolist())
-            if right:
-                bounds.among = listed if bounds.among is None else bounds.among & listed
-            else:
-                bounds.without |= listed
+            listed = _as_bits(splits.listed[self._entries(split)])
+            bounds.among &= listed if right else ~listed
             return
         bounds.zero_is_missing |= bool(splits.flags.item(split) & ZERO_IS_MISSING)
         if right:
@@ -134,18 +133,25 @@ def _condition(feature: Feature, bounds: _Bounds, value: float) -> str:
 
 def _categories(feature: Feature, bounds: _Bounds, own: int) -> str:
     """Name the allowed categories or the others, whichever are fewer."""
-    words, among = feature.vocabulary, bounds.among
-    allowed = None if among is None else among - bounds.without
-    count = len(words) - len(bounds.without) if allowed is None else len(allowed)
-    if count == len(words):
+    words = feature.vocabulary
+    every = (1 << len(words)) - 1
+    if (count := (allowed := bounds.among & every).bit_count()) == len(words):
         return f"{feature.name} is present"
     if count > _MOST_NAMED and len(words) - count > _MOST_NAMED:
         return f"{feature.name} is {words[own]} or one of {count - 1:,} others"
-    allowed = set(range(len(words))) - bounds.without if allowed is None else allowed
     if count <= len(words) - count:
-        return f"{feature.name} is {' or '.join(words[code] for code in sorted(allowed))}"
-    others = (word for code, word in enumerate(words) if code not in allowed)
-    return f"{feature.name} is not {' or '.join(others)}"
+        return f"{feature.name} is {' or '.join(words[code] for code in _codes(allowed))}"
+    return f"{feature.name} is not {' or '.join(words[code] for code in _codes(every ^ allowed))}"
+
+
+def _as_bits(codes: Ints) -> int:
+    return int.from_bytes(np.packbits(np.bincount(codes), bitorder="little").tobytes(), "little")
+
+
+def _codes(bits: int) -> Iterator[int]:
+    while bits:
+        yield (lowest := bits & -bits).bit_length() - 1
+        bits ^= lowest
 
 
 def _number(threshold: float, value: float) -> str:

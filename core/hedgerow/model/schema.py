@@ -6,6 +6,7 @@ and a missing value is NaN.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 Kind = Literal["number", "time", "category"]
@@ -65,6 +66,10 @@ class Schema:
     target: Target
     layout: tuple[int, ...] = ()  # of a training file with no header: its width, the target's index
 
-    @property
+    @cached_property
+    def first_category(self) -> str | None:
+        return next((each.name for each in self.features if each.kind == "category"), None)
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(feature.name for feature in self.features)

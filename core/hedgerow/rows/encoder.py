@@ -115,19 +115,18 @@ def encode_column(column: Column, feature: Feature, read: Reader | None = None) 
     for row in np.flatnonzero(np.isinf(values))[:1]:
         cell = cell_at(column, row)
         timed = isinstance(column, Times) and feature.kind != "time"
-        raise InputError(
-            f"column {quoted(feature.name)} takes {_EXPECTED[feature.kind]}, but holds "
-            f"{'times' if timed else quoted(as_text(cell))} in row {row}{advice(read, cell)}"
-        )
+        found = "times" if timed else quoted(as_text(cell))
+        fault = f"column {quoted(feature.name)} takes {_EXPECTED[feature.kind]}, but holds {found}"
+        raise InputError.in_row(f"{fault} in row ", row, advice(read, cell), feature.name)
     return values
 
 
 def infinite(matrix: Array, names: Sequence[str], start: int = 0) -> InputError:
     """The error for the first infinite value of a matrix whose first row is number `start`."""
     row, at = np.argwhere(np.isinf(matrix))[0]
-    return InputError(
-        f"column {quoted(names[at])} holds {matrix[row, at]} in row {start + row}; "
-        "send a finite number, or a missing value"
+    fault = f"column {quoted(names[at])} holds {matrix[row, at]} in row "
+    return InputError.in_row(
+        fault, start + row, "; send a finite number, or a missing value", names[at]
     )
 
 

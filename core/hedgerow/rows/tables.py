@@ -136,9 +136,8 @@ def _from_records(records: Sequence[Any]) -> Table:
             return column_of([record[key] for record in records])
         except KeyError:
             row = next(row for row, record in enumerate(records) if key not in record)
-            raise InputError(
-                f"column {quoted(key)} is absent from row {row}; a missing value is None"
-            ) from None
+            fault = f"column {quoted(key)} is absent from row "
+            raise InputError.in_row(fault, row, "; a missing value is None", str(key)) from None
 
     return Table(len(records), len(keys), column, tuple(map(str, keys)))
 

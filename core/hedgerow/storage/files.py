@@ -1,13 +1,9 @@
 """One model as one file: an envelope with a format version and a checksum, around the model."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
-from uuid import uuid4
 
 import msgpack
 
@@ -16,6 +12,7 @@ from hedgerow.model import Model
 from hedgerow.model.checks import check
 from hedgerow.model.spelling import with_spellings
 from hedgerow.storage.codec import decode, encode
+from hedgerow.storage.stores import LocalStore, Store
 
 FORMAT = 2
 MAX_BYTES = 2**31
@@ -54,30 +51,18 @@ def unpack(data: bytes) -> Stored:
 
 
 def read(file: Path) -> Stored:
+    return read_from(LocalStore(file.parent), file.name)
+
+
+def read_from(store: Store, name: str) -> Stored:
     try:
-        with file.open("rb") as stream:
-            return unpack(stream.read(min(os.fstat(stream.fileno()).st_size, MAX_BYTES + 1)))
+        return unpack(store.read(name, MAX_BYTES + 1))
     except FileNotFoundError:
-        raise ModelNotFoundError(f"there is no model at {file}") from None
+        raise ModelNotFoundError(f"there is no model at {store.where(name)}") from None
     except OSError as error:
-        raise ModelFileError(f"cannot load {file}: {error.strerror}") from None
+        raise ModelFileError(f"cannot load {store.where(name)}: {error.strerror}") from None
     except ModelFileError as error:
-        raise ModelFileError(f"cannot load {file}: {error}") from None
-
-
-@contextmanager
-def staged(data: bytes, folder: Path) -> Iterator[Path]:
-    """A hidden file in `folder` that holds all of `data`, for the caller to give its real name."""
-    folder.mkdir(parents=True, exist_ok=True)
-    draft = folder / f".{uuid4().hex}.tmp"
-    try:
-        with draft.open("xb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        yield draft
-    finally:
-        draft.unlink(missing_ok=True)
+        raise ModelFileError(f"cannot load {store.where(name)}: {error}") from None
 
 
 def _from_format_1(body: bytes) -> Model:

@@ -1,17 +1,22 @@
 """A model's folder: `1.msgpack`, `2.msgpack` and so on, and a file that names the promoted one."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from hedgerow.errors import InputError, ModelFileError, ModelNotFoundError, quoted
+from hedgerow.errors import InputError, ModelFileError, ModelNotFoundError, all_quoted, quoted
 from hedgerow.model import Model, Schema
-from hedgerow.storage.files import pack, read, staged
+from hedgerow.storage.files import pack, read, read_from
+from hedgerow.storage.stores import LocalStore, Store
 
 SUFFIX = ".msgpack"
-_PROMOTED = "promoted"
+PROMOTED = "promoted"
+_HIGHEST = (
+    ".highest"  # It names the last version that was saved, which may since have been deleted.
+)
 _VERSION = re.compile(r"[1-9][0-9]{0,17}")
 
 
@@ -23,18 +28,20 @@ class Location(NamedTuple):
 
 def versions(folder: Path) -> list[int]:
     """The versions in a folder, ascending."""
-    stems = (file.stem for file in folder.glob(f"*{SUFFIX}"))
+    return versions_among(LocalStore(folder).list()) if folder.is_dir() else []
+
+
+def versions_among(names: Iterable[str]) -> list[int]:
+    stems = (name.removesuffix(SUFFIX) for name in names if name.endswith(SUFFIX))
     return sorted(int(stem) for stem in stems if _VERSION.fullmatch(stem))
 
 
-def promoted(folder: Path) -> int | None:
-    try:
-        text = (folder / _PROMOTED).read_text(errors="replace").strip()
-    except FileNotFoundError:
-        return None
-    if not _VERSION.fullmatch(text):
-        raise ModelFileError(f"{folder / _PROMOTED} must hold a version, not {quoted(text)}")
-    return int(text)
+def file_name(version: int) -> str:
+    return f"{version}{SUFFIX}"
+
+
+def promoted(folder: Store) -> int | None:
+    return _version_in(folder, PROMOTED)
 
 
 def locate(path: str | PathLike[str], version: int | None = None) -> Location:
@@ -46,8 +53,8 @@ def locate(path: str | PathLike[str], version: int | None = None) -> Location:
         name, known = path.absolute().name, versions(path)
         if not known:
             raise ModelNotFoundError(f"{path} holds no version of a model, such as 1{SUFFIX}")
-        version = (promoted(path) or known[-1]) if version is None else version
-        found = Location(name, version, path / f"{version}{SUFFIX}")
+        version = (promoted(LocalStore(path)) or known[-1]) if version is None else version
+        found = Location(name, version, path / file_name(version))
     else:
         numbered = _VERSION.fullmatch(path.stem)
         name, known = (
@@ -68,10 +75,9 @@ def promote(folder: str | PathLike[str], version: int | None) -> Location:
     location = locate(folder, max(versions(folder), default=None) if version is None else version)
     read(location.file)
     if version is None:
-        (folder / _PROMOTED).unlink(missing_ok=True)
+        LocalStore(folder).remove(PROMOTED)
     else:
-        with staged(f"{version}\n".encode(), folder) as draft:
-            draft.replace(folder / _PROMOTED)
+        LocalStore(folder).replace(PROMOTED, f"{version}\n".encode())
     return location
 
 
@@ -79,28 +85,68 @@ def save(model: Model, path: str | PathLike[str], *, new_schema: bool = False) -
     """Replace the file at `path` if it ends in .msgpack, or else add the folder's next version."""
     path, data = Path(path), pack(model)
     if path.suffix == SUFFIX:
-        with staged(data, path.parent) as draft:
-            return draft.replace(path)
+        LocalStore(path.parent).replace(path.name, data)
+        return path
+    require_model_folder(path)
+    store, version = LocalStore(path), 0
+    while True:
+        version = 1 + max(version, *versions(path), _highest(store))
+        if not new_schema and (last := last_model(path)):
+            _require_same(last.schema, model.schema, path)
+        with suppress(FileExistsError):  # Another trainer took this number first.
+            store.create(file_name(version), data)
+            store.replace(_HIGHEST, f"{max(version, *versions(path))}\n".encode())
+            return path / file_name(version)
+
+
+def require_model_folder(path: Path) -> None:
+    """Refuse a path to which no version should be added."""
     if path.is_file():
         raise InputError(
             f"{path} is a file; name a model's folder, or a file that ends in {SUFFIX}"
         )
-    with staged(data, path) as draft:
-        while True:
-            file = path / f"{max(versions(path), default=0) + 1}{SUFFIX}"
-            if not new_schema and (last := last_model(path)):
-                _require_same(last.schema, model.schema, path)
-            with suppress(FileExistsError):  # Another trainer took this number first.
-                file.hardlink_to(draft)
-                return file
+    if path.is_dir() and not versions(path):
+        store = LocalStore(path)
+        if models := [name for name in sorted(store.list()) if _is_model(store, name)]:
+            raise InputError(
+                f"{path} is a folder of models ({all_quoted(models)}); "
+                f"name one model's folder in it, such as {path / 'NAME'}"
+            )
 
 
 def last_model(folder: Path) -> Model | None:
     """The highest version that can be read. The next one must keep its features and classes."""
     for version in reversed(versions(folder)):
         with suppress(ModelFileError, ModelNotFoundError):
-            return read(folder / f"{version}{SUFFIX}").model
+            return read_from(LocalStore(folder), file_name(version)).model
     return None
+
+
+def _version_in(folder: Store, name: str) -> int | None:
+    try:
+        text = folder.read(name, 100).decode(errors="replace").strip()
+    except FileNotFoundError:
+        return None
+    if not _VERSION.fullmatch(text):
+        raise ModelFileError(f"{folder.where(name)} must hold a version, not {quoted(text)}")
+    return int(text)
+
+
+def _highest(folder: Store) -> int:
+    """The highest number that is known to have named a model, whether or not its file is there."""
+    highest = 0
+    for name in _HIGHEST, PROMOTED:
+        with suppress(ModelFileError):
+            highest = max(highest, _version_in(folder, name) or 0)
+    return highest
+
+
+def _is_model(folder: Store, name: str) -> bool:
+    if name.startswith(".") or versions_among([name]):
+        return False
+    with suppress(OSError):
+        return name.endswith(SUFFIX) or bool(versions_among(folder.child(name).list()))
+    return False
 
 
 def _require_same(old: Schema, new: Schema, folder: Path) -> None:

@@ -1,17 +1,18 @@
 """Every metric, and how workers' snapshots of them are summed and shown."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
 from itertools import accumulate
-from typing import Literal, NamedTuple
+from types import SimpleNamespace
+from typing import Any, Literal, NamedTuple
 
 from prometheus_client import generate_latest
 from prometheus_client.core import (
     CounterMetricFamily,
     GaugeMetricFamily,
     HistogramMetricFamily,
-    Metric,
 )
-from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 
@@ -22,9 +23,18 @@ class Family(NamedTuple):
     help: str
     bounds: tuple[float, ...] = ()
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
 
 Snapshot = dict[tuple[Family, tuple[str, ...]], list[float]]
 """Each series' value; for a histogram, the count in each bucket and above them, then the sum."""
+
+_KINDS = {
+    "counter": CounterMetricFamily,
+    "gauge": GaugeMetricFamily,
+    "histogram": HistogramMetricFamily,
+}
 
 SECONDS = (
     *(50e-6, 100e-6, 150e-6, 250e-6, 500e-6, 750e-6, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05),
@@ -45,7 +55,7 @@ SCORING = Family(
     "histogram", "hedgerow_scoring_duration_seconds", _API, "Time for scoring alone.", SECONDS
 )
 BATCH = Family("histogram", "hedgerow_batch_rows", _API, "Rows in an answered call.", SIZES)
-IN_FLIGHT = Family("gauge", "hedgerow_in_flight", ("kind",), "Calls and streams in flight.")
+IN_FLIGHT = Family("gauge", "hedgerow_in_flight", ("kind",), "Calls, streams and transfers.")
 REFUSALS = Family("counter", "hedgerow_refusals_total", ("limit",), "Calls refused at a limit.")
 LOADED = Family(
     "gauge",
@@ -70,8 +80,10 @@ UNSEEN = Family(
     "counter", "hedgerow_unseen_categories_total", _FEATURE, "Categories never seen in training."
 )
 WORKERS = Family("gauge", "hedgerow_workers", (), "Workers that are serving.")
+READY = Family("gauge", "hedgerow_workers_ready", (), "Workers that are ready.")
 RESTARTS = Family("counter", "hedgerow_worker_restarts_total", (), "Workers that were replaced.")
 MEMORY = Family("gauge", "process_resident_memory_bytes", (), "Resident memory of all workers.")
+MEMORY_LIMIT = Family("gauge", "hedgerow_memory_limit_bytes", (), "The budgets of all workers.")
 CPU = Family("counter", "process_cpu_seconds_total", (), "CPU time of all workers.")
 
 
@@ -94,30 +106,31 @@ def legacy(snapshot: Snapshot) -> Snapshot:
 
 
 def exposition(snapshot: Snapshot) -> bytes:
-    return generate_latest(_Shown(snapshot))
+    """prometheus_client writes each series once. Every scrape then only fills in the numbers."""
+    texts: dict[Family, list[bytes]] = defaultdict(list)
+    for (family, labels), values in snapshot.items():
+        if family.bounds:
+            *counts, amount = values
+            running = list(accumulate(counts))
+            values = [*running, running[-1], amount]
+        texts[family].append(_template(family, labels) % tuple(values))
+    ordered = sorted(texts, key=lambda family: family.name)
+    return b"".join(_written(family, None) + b"".join(texts[family]) for family in ordered)
 
 
-class _Shown(Collector):
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-
-    def collect(self) -> Iterator[Metric]:
-        for family in sorted({family for family, _ in self._snapshot}, key=lambda f: f.name):
-            series = sorted((k[1], v) for k, v in self._snapshot.items() if k[0] == family)
-            yield (_histogram if family.bounds else _plain)(family, series)
+@lru_cache(2**16)
+def _template(family: Family, labels: tuple[str, ...]) -> bytes:
+    lines = _written(family, labels).replace(b"%", b"%%").split(b"\n")[2:-1]
+    return b"".join(line.rpartition(b" ")[0] + b" %r\n" for line in lines)
 
 
-def _plain(family: Family, series: list[tuple[tuple[str, ...], list[float]]]) -> Metric:
-    kind = GaugeMetricFamily if family.kind == "gauge" else CounterMetricFamily
-    metric = kind(family.name, family.help, labels=family.labels)
-    for labels, (value,) in series:
-        metric.add_metric(labels, value)
-    return metric
-
-
-def _histogram(family: Family, series: list[tuple[tuple[str, ...], list[float]]]) -> Metric:
-    metric = HistogramMetricFamily(family.name, family.help, labels=family.labels)
-    bounds = [*map(floatToGoString, family.bounds), "+Inf"]
-    for labels, (*counts, amount) in series:
-        metric.add_metric(labels, list(zip(bounds, accumulate(counts), strict=True)), amount)
-    return metric
+def _written(family: Family, labels: tuple[str, ...] | None) -> bytes:
+    """A family's two lines of comment, and then any series, with zeros for its values."""
+    metric: Any = _KINDS[family.kind](family.name, family.help, labels=family.labels)
+    if labels is not None and family.bounds:
+        bounds = *map(floatToGoString, family.bounds), "+Inf"
+        metric.add_metric(labels, [(bound, 0) for bound in bounds], 0)
+    elif labels is not None:
+        metric.add_metric(labels, 0)
+    registry: Any = SimpleNamespace(collect=lambda: [metric])
+    return generate_latest(registry)

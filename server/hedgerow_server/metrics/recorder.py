@@ -1,12 +1,14 @@
 """One worker's counts.
 
-A call only appends a note, which takes a fraction of a microsecond. Notes are folded into the
+Calls that are answered together only append one note. Notes are folded into the
 counts many at a time, with NumPy, when enough have gathered or when someone asks for a snapshot.
 No label is ever made of what a caller sent: names come from the model that answered.
 """
 
 from collections import defaultdict, deque
+from itertools import chain
 from threading import Lock
+from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
@@ -18,11 +20,11 @@ from hedgerow_server.metrics import families
 from hedgerow_server.metrics.families import Family, Snapshot, add
 
 _MANY_NOTES = 256
-_MANY_CELLS = 2048  # A note that holds more than this is folded at once, to free them.
+_MANY_CELLS = 2**13  # A note that holds more than this is folded at once, to free them.
 
 _LIMITS = (
     *("max-request-bytes", "max-rows", "max-answer-bytes", "max-calls", "max-streams"),
-    *("max-attribution-calls", "max-attribution-steps"),
+    *("max-attribution-calls", "max-attribution-steps", "max-memory"),
 )
 
 
@@ -34,7 +36,7 @@ class Scored(NamedTuple):
 
 
 _Key = tuple[str, Predictor | None, str]  # the API, the model if one was found, and the status
-_Note = tuple[_Key, float | None, int, Scored | None]
+_Note = tuple[_Key, list[float], float, int, Scored | None]
 
 
 class Recorder:
@@ -44,9 +46,17 @@ class Recorder:
         # A counter that appears with its first event hides that event from rate().
         self._counts: Snapshot = {(families.REFUSALS, (limit,)): [0] for limit in _LIMITS}
 
-    def note(self, key: _Key, seconds: float | None, rows: int, scored: Scored | None) -> None:
-        """Record one prediction call. One that was turned away at the door has no `seconds`."""
-        self._notes.append((key, seconds, rows, scored))
+    def note(
+        self,
+        api: str,
+        predictor: Predictor | None,
+        status: str,
+        started: list[float],
+        rows: int,
+        scored: Scored | None,
+    ) -> None:
+        """Record calls of `rows` rows each, which end now. One turned away has no start."""
+        self._notes.append(((api, predictor, status), started, perf_counter(), rows, scored))
         if len(self._notes) >= _MANY_NOTES or (scored and scored.matrix.size > _MANY_CELLS):
             self.fold()
 
@@ -80,13 +90,17 @@ class Recorder:
     def _fold_calls(self, key: _Key, notes: list[_Note]) -> None:
         api, predictor, status = key
         model, version = (predictor.name, str(predictor.version)) if predictor else ("", "")
-        _, durations, rows, scored = zip(*notes, strict=True)
-        add(self._counts, families.REQUESTS, (api, model, version, status), len(notes))
-        add(self._counts, families.ROWS, (api, model, version, status), sum(rows))
-        self._observe(families.DURATION, (api, model), [d for d in durations if d is not None])
+        _, started, ended, rows, scored = zip(*notes, strict=True)
+        timed = np.array(list(map(len, started)))
+        calls = np.maximum(timed, 1)
+        add(self._counts, families.REQUESTS, (api, model, version, status), int(calls.sum()))
+        add(self._counts, families.ROWS, (api, model, version, status), int(calls @ rows))
+        durations = np.repeat(ended, timed) - np.fromiter(chain.from_iterable(started), float)
+        self._observe(families.DURATION, (api, model), durations)
         if predictor and status == "OK":
-            self._observe(families.BATCH, (api, model), list(rows))
-            self._observe(families.SCORING, (api, model), [each.seconds for each in scored])
+            self._observe(families.BATCH, (api, model), np.repeat(rows, calls))
+            seconds = [each.seconds for each in scored]
+            self._observe(families.SCORING, (api, model), np.repeat(seconds, calls))
             self._fold_rows(predictor, list(scored))
 
     def _fold_rows(self, predictor: Predictor, scored: list[Scored]) -> None:
@@ -106,8 +120,8 @@ class Recorder:
             for feature, rows in unseen:
                 add(self._counts, families.UNSEEN, (model, feature), len(rows))
 
-    def _observe(self, family: Family, labels: tuple[str, ...], values: list[float]) -> None:
-        if values:
+    def _observe(self, family: Family, labels: tuple[str, ...], values: Array) -> None:
+        if len(values):
             buckets = np.searchsorted(family.bounds, values)
             counts = np.bincount(buckets, minlength=len(family.bounds) + 1)
-            add(self._counts, family, labels, *counts.tolist(), sum(values))
+            add(self._counts, family, labels, *counts.tolist(), float(values.sum()))

@@ -1,1 +1,1 @@
-"""Which models exist on disk, and which are in memory."""
+"""Which models are stored, and which are in memory."""

@@ -1,4 +1,4 @@
-"""What is on disk, found without opening any model's file."""
+"""What is stored, found without opening any model's file."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -6,54 +6,111 @@ from typing import NamedTuple
 
 from hedgerow import storage
 from hedgerow.errors import InputError, quoted
+from hedgerow.storage import folders
+from hedgerow.storage.stores import LocalStore, Stamp, Store
 
 
 class File(NamedTuple):
     """One state of one version's file. Writing to it, or linking to another, makes a new state."""
 
-    path: Path
+    store: Store
+    name: str
     version: int
-    stamp: tuple[int, ...]
+    stamp: Stamp | None  # None if it cannot be found
 
 
-def sources(root: Path, name: str | None) -> dict[str, Path]:
-    """Each model's file or folder. `root` is one of those, or a folder of them."""
-    if not root.is_dir() or storage.versions(root):
-        own = root.absolute().name if root.is_dir() else storage.locate(root).name
-        return {name or own: root}
-    entries = [entry for entry in sorted(root.iterdir()) if _is_visible(entry)]
-    found: dict[str, Path] = {}
-    for entry in entries:
-        with suppress(OSError):  # One entry that cannot be read must not hide the others.
-            if entry.is_dir() and storage.versions(entry):
-                found[entry.name] = entry
-            elif entry.suffix == storage.SUFFIX and entry.is_file():
-                found.setdefault(entry.stem, entry)
-    if name is None or not found:
+class Source(NamedTuple):
+    """Where a model may be: a folder of versions or, if it is `lone`, that one file in it."""
+
+    store: Store
+    lone: str | None = None
+    version: int = 1
+
+    def listing(self) -> "Listing | None":
+        """None if it holds no version."""
+        if self.lone:
+            self.store.stamp(self.lone)
+            return Listing(self, (self.version,), None)
+        try:
+            names = self.store.list()
+        except NotADirectoryError:
+            return None
+        versions = tuple(folders.versions_among(names))
+        promoted = folders.promoted(self.store) if folders.PROMOTED in names else None
+        return Listing(self, versions, promoted) if versions else None
+
+
+class Listing(NamedTuple):
+    source: Source
+    versions: tuple[int, ...]
+    promoted: int | None
+
+    @property
+    def candidates(self) -> tuple[int, ...]:
+        """The versions that may be the current one, best first. A promotion allows no other."""
+        return (self.promoted,) if self.promoted else self.versions[::-1]
+
+    def file(self, version: int) -> File:
+        store, name = self.source.store, self.source.lone or folders.file_name(version)
+        with suppress(OSError):  # Loading it will give the reason.
+            return File(store, name, version, store.stamp(name))
+        return File(store, name, version, None)
+
+
+class Root:
+    """The path that is served: a model's file, a model's folder, or a folder of those."""
+
+    def __init__(self, path: Path, name: str | None) -> None:
+        self.store, self._path, self._name = LocalStore(path), path, name
+        self._names: list[str] | None = None
+        self._found: dict[str, list[Source]] = {}
+        self._named: Source | None = None
+
+    def sources(self) -> dict[str, list[Source]]:
+        """Where each model may be, best first. It reads no model's folder, which might hang."""
+        try:
+            names = self.store.list()
+        except NotADirectoryError:
+            name, version, _ = storage.locate(self._path)
+            lone = Source(LocalStore(self._path.parent), self._path.name, version)
+            return {self._name or name: [lone]}
+        if names != self._names:
+            self._names, self._found = names, self._entries(names)
+        return self._only(self._name) if self._name else self._found
+
+    def _entries(self, names: list[str]) -> dict[str, list[Source]]:
+        found: dict[str, list[Source]] = {}
+        for name in sorted(names):
+            if name.startswith(".") or not name.isprintable() or folders.versions_among([name]):
+                continue
+            if name.endswith(storage.SUFFIX):
+                found.setdefault(name.removesuffix(storage.SUFFIX), []).append(
+                    Source(self.store, name)
+                )
+            else:
+                found[name] = [Source(self.store.child(name))]
+        if folders.versions_among(names):
+            found.setdefault(self._path.absolute().name, []).append(Source(self.store))
         return found
-    if name not in found and len(found) > 1:
-        raise InputError(
-            f"--name is for one model, but {root} has {len(found)}, none {quoted(name)}"
-        )
-    return {name: found.get(name) or next(iter(found.values()))}
+
+    def _only(self, name: str) -> dict[str, list[Source]]:
+        """The model that gets the name keeps it, whatever appears beside it."""
+        every = [source for sources in self._found.values() for source in sources]
+        if self._named not in every:
+            models = list(filter(_holds_a_model, every))
+            likely = [
+                each for each in (*self._found.get(name, ()), Source(self.store)) if each in models
+            ]
+            if not likely and len(models) > 1:
+                raise InputError(
+                    f"--name is for one model, but {self._path} has {len(models)}, "
+                    f"none {quoted(name)}"
+                )
+            self._named = next(iter(likely or models), None)
+        return {name: [self._named]} if self._named else {}
 
 
-def versions(source: Path) -> list[int]:
-    return storage.versions(source) if source.is_dir() else [storage.locate(source).version]
-
-
-def file_of(source: Path, version: int) -> File:
-    path = source / f"{version}{storage.SUFFIX}" if source.is_dir() else source
-    with suppress(OSError):  # Loading it will give the reason.
-        found = path.stat()
-        return File(path, version, (found.st_ino, found.st_size, found.st_mtime_ns, found.st_mode))
-    return File(path, version, ())
-
-
-def candidates(known: list[int], promoted: int | None) -> list[int]:
-    """The versions that may be the current one, best first. A promotion allows no other."""
-    return [promoted] if promoted else known[::-1]
-
-
-def _is_visible(entry: Path) -> bool:
-    return not entry.name.startswith(".") and entry.name.isprintable()
+def _holds_a_model(source: Source) -> bool:
+    with suppress(OSError):
+        return bool(source.lone or folders.versions_among(source.store.list()))
+    return False

@@ -1,7 +1,8 @@
-"""Several workers behind one pair of ports: replacing those that die, and summing their metrics.
+"""Several workers behind one pair of ports: replacing those that fail, and summing their metrics.
 
-Each worker has two pipes to the supervisor. On one it says that it is ready, and asks for the sum
-when it is scraped. On the other it is asked for its own snapshot; if that closes, it stops.
+Each worker has three pipes to the supervisor. On one it says that it is ready, and asks for the sum
+when it is scraped. On another it is asked for its own snapshot; if that closes, it stops. On the
+third it sends a heartbeat, and if that stops it is killed.
 """
 
 import multiprocessing
@@ -21,11 +22,12 @@ from hedgerow_server import logs
 from hedgerow_server.metrics import families
 from hedgerow_server.metrics.families import Snapshot
 from hedgerow_server.processes.ports import Ports
-from hedgerow_server.security import Token
+from hedgerow_server.processes.signals import draining_signals
 from hedgerow_server.settings import Settings
 
 _READY, _SCRAPE = "ready", "scrape"
 _SNAPSHOT_SECONDS = 2  # A worker that takes longer is counted as it last reported.
+_FROZEN_SECONDS = 10
 _RETRY_SECONDS = 1  # before replacing a worker that never became ready
 
 
@@ -35,7 +37,6 @@ class _Job(NamedTuple):
     path: Path
     settings: Settings
     ports: Ports
-    token: Token | None
 
 
 @dataclass(eq=False)
@@ -43,15 +44,16 @@ class _Child:
     process: BaseProcess
     asks: Connection
     reports: Connection
+    beats: Connection
     ready: bool = False
     asked: bool = False
     snapshot: Snapshot = field(default_factory=dict)
 
 
 class Supervisor:
-    def __init__(self, path: Path, settings: Settings, ports: Ports, token: Token | None) -> None:
+    def __init__(self, path: Path, settings: Settings, ports: Ports) -> None:
         self._settings, self._ports = settings, ports
-        self._job = _Job(path, settings, ports, token)
+        self._job = _Job(path, settings, ports)
         self._children: list[_Child] = []
         self._legacy: Snapshot = {}
         self._started = False
@@ -60,7 +62,7 @@ class Supervisor:
 
     def run(self) -> None:
         received: list[int] = []
-        for number in signal.SIGTERM, signal.SIGINT:
+        for number in signal.SIGINT, *draining_signals():
             signal.signal(number, lambda number, _: received.append(number))
         try:
             while self._deadline is None or (self._children and monotonic() < self._deadline):
@@ -91,11 +93,12 @@ class Supervisor:
         while len(self._children) < self._settings.workers:
             if self._deadline or monotonic() < self._next_start:
                 return
-            (asks, their_asks), (reports, their_reports) = context.Pipe(), context.Pipe()
-            process = context.Process(target=_work, args=(self._job, their_asks, their_reports))
-            with their_asks, their_reports:
-                process.start()
-            self._children.append(_Child(process, asks, reports))
+            ours, theirs = zip(*(context.Pipe() for _ in range(3)), strict=True)
+            process = context.Process(target=_work, args=(self._job, *theirs))
+            process.start()
+            for pipe in theirs:
+                pipe.close()
+            self._children.append(_Child(process, *ours))
 
     def _hear(self, child: _Child) -> None:
         try:
@@ -114,6 +117,7 @@ class Supervisor:
 
     def _welcome(self, child: _Child) -> None:
         child.ready = True
+        Thread(target=_kill_if_frozen, args=[child], name="watchdog", daemon=True).start()
         if self._deadline:
             self._signal(child, signal.SIGTERM)
         elif not self._started and all(each.ready for each in self._children):
@@ -153,18 +157,28 @@ class Supervisor:
             child.snapshot, child.asked = child.reports.recv(), False
 
 
-def _work(job: _Job, asks: Connection, reports: Connection) -> None:
+def _kill_if_frozen(child: _Child) -> None:
+    """Silent seconds are counted one by one, so a pause of the whole machine counts as one."""
+    silent = 0
+    with suppress(EOFError, OSError):
+        while silent < _FROZEN_SECONDS:
+            silent = 0 if child.beats.poll(1) and child.beats.recv() else silent + 1
+        logs.warning("Killing a frozen worker", worker=child.process.pid)
+        child.process.kill()
+
+
+def _work(job: _Job, asks: Connection, reports: Connection, beats: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The supervisor ends a worker that is starting.
     from hedgerow_server.processes.worker import Worker
 
     logs.configure()
-    worker, asking = Worker(*job), Lock()
+    asking = Lock()
 
     def report() -> None:
         with suppress(EOFError, OSError):
             while True:
                 reports.recv()
-                reports.send(worker.service.snapshot())
+                reports.send(worker.snapshot())
         signal.raise_signal(signal.SIGTERM)
 
     def gather() -> Snapshot:
@@ -177,8 +191,13 @@ def _work(job: _Job, asks: Connection, reports: Connection) -> None:
         with asking:
             asks.send(message)
 
-    Thread(target=report, name="reporter", daemon=True).start()
+    def beat() -> None:
+        with suppress(OSError):
+            beats.send(True)
+
     try:
-        worker.run(lambda: say(_READY), gather)
+        worker = Worker(*job)
+        Thread(target=report, name="reporter", daemon=True).start()
+        worker.run(lambda: say(_READY), gather, beat)
     except HedgerowError as error:
         say(error)

@@ -10,89 +10,157 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event, Thread
 
-from hedgerow.errors import InputError, ModelFileError
+import uvloop
+
+from hedgerow.engine.threads import available
+from hedgerow.errors import ModelFileError
 from hedgerow_server import logs, memory
+from hedgerow_server.apis import structure
+from hedgerow_server.metrics import families
 from hedgerow_server.metrics.families import Snapshot
 from hedgerow_server.metrics.recorder import Recorder
+from hedgerow_server.models.listing import Root
 from hedgerow_server.models.repository import Repository
+from hedgerow_server.models.watcher import STUCK, Watcher
 from hedgerow_server.processes.ports import Ports
-from hedgerow_server.security import Token
+from hedgerow_server.processes.signals import draining_signals
+from hedgerow_server.security import Credentials
 from hedgerow_server.service import Service
 from hedgerow_server.settings import Settings
 from hedgerow_server.transports.grpc_server import GrpcServer
 from hedgerow_server.transports.http_server import HttpServer
 
+_TIDY_SECONDS = 0.25
+_RENEW_SECONDS = 1
+_BEAT_SECONDS = 0.5
+_LINGER_SECONDS = 0.05  # for the last answers to be read, before their connections close
+# A call takes the GIL several times, and heavy work in Python keeps it for this long each time.
+_SWITCH_SECONDS = 0.0002
+
 
 class Worker:
-    def __init__(self, path: Path, settings: Settings, ports: Ports, token: Token | None) -> None:
-        self._path, self._settings, self._ports, self._token = path, settings, ports, token
-        self._recorder = Recorder()
-        self._repository = Repository(path, settings.name, settings.max_versions, self._recorder)
-        self.service = Service(self._repository, self._recorder, settings)
-        self._stopped = Event()
-
-    def run(
-        self, on_ready: Callable[[], None], gather: Callable[[], Snapshot] | None = None
-    ) -> None:
-        """Nothing listens until the models are warm. `gather` gives the metrics of all workers."""
+    def __init__(self, path: Path, settings: Settings, ports: Ports) -> None:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         _wake_without_preempting()
         memory.use_one_heap()
+        self._path, self._settings, self._ports = path, settings, ports
+        self._credentials, self._recorder = Credentials(settings), Recorder()
+        self._budget = budget = memory.Budget(memory.worker_limit(settings))
+        threads = settings.threads or max(1, available() // settings.workers)
+        self._watcher = Watcher(
+            Root(path, settings.name), self._recorder, budget, settings, threads
+        )
+        repository = Repository(self._watcher, settings.require_model)
+        self._service = Service(repository, self._recorder, budget, settings, threads)
+        self._stopped = Event()
+
+    def run(
+        self,
+        on_ready: Callable[[], None],
+        gather: Callable[[], Snapshot] | None = None,
+        beat: Callable[[], None] | None = None,
+    ) -> None:
+        """Nothing listens until the models are warm.
+
+        `gather` gives the metrics of all workers, and `beat` is called while both loops turn.
+        """
         self._load()
-        asyncio.run(self._serve(on_ready, gather or self.service.snapshot))
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        uvloop.run(self._serve(on_ready, gather or self.snapshot, beat))
+
+    def snapshot(self) -> Snapshot:
+        snapshot, both = self._service.snapshot(), (self._grpc.loop.transfers, self._http.transfers)
+        in_flight = {
+            "streams": self._grpc.streams,
+            "arriving": sum(len(each.arriving) for each in both),
+            "leaving": sum(len(each.leaving) + len(each.unread) for each in both),
+        }
+        for kind, count in in_flight.items():
+            families.add(snapshot, families.IN_FLIGHT, (kind,), count)
+        return snapshot
 
     def _load(self) -> None:
         gc.freeze()  # Collections then skip the libraries' objects, and pause calls far less.
-        self._repository.refresh()
-        if len(self._repository):
+        structure.warm()
+        self._budget.settle(0)
+        self._watcher.settle()
+        self._budget.settle(0)
+        repository = self._service.repository
+        if repository.ready:
             return
-        for problem in self._repository.problems():
-            raise ModelFileError(f"nothing in {self._path} can be served: {problem.reason}")
+        if lacking := repository.lacking():
+            logs.warning(
+                "Not ready until the required models are served", models=", ".join(lacking)
+            )
+            return
+        for problem in repository.problems():
+            if problem.reason != STUCK:
+                raise ModelFileError(f"nothing in {self._path} can be served: {problem.reason}")
         logs.warning("No model yet; not ready until one appears", path=str(self._path))
 
-    async def _serve(self, on_ready: Callable[[], None], gather: Callable[[], Snapshot]) -> None:
+    async def _serve(
+        self,
+        on_ready: Callable[[], None],
+        gather: Callable[[], Snapshot],
+        beat: Callable[[], None] | None,
+    ) -> None:
         loop, stopping, hurry = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
 
         def interrupt() -> None:
             stopping.set()
             hurry.set()
 
-        loop.add_signal_handler(signal.SIGTERM, stopping.set)
         loop.add_signal_handler(signal.SIGINT, interrupt)
-        http = HttpServer(self.service, self._token, gather)
-        try:
-            grpc = GrpcServer(self.service, self._token, self._ports.release_grpc())
-        except RuntimeError:
-            raise InputError(f"cannot listen on {self._ports.grpc_address}") from None
+        for number in draining_signals():
+            loop.add_signal_handler(number, stopping.set)
+        self._http = http = HttpServer(self._service, self._credentials, gather)
+        self._grpc = grpc = GrpcServer(self._service, self._credentials, self._ports.release_grpc())
         await http.start(self._ports.http)
-        Thread(target=self._watch, args=(grpc,), name="watcher", daemon=True).start()
+        self._repeat(self._watcher.poll, self._settings.poll_seconds)
+        self._repeat(self._tidy, _TIDY_SECONDS)
+        self._repeat(self._credentials.renew, _RENEW_SECONDS)
         on_ready()
+        if beat:
+            self._beat(beat, -1)
 
         await stopping.wait()
-        self.service.draining = True
-        grpc.announce()
+        self._service.draining = True
         logs.info("Stopping")
         with suppress(TimeoutError):  # Load balancers need a moment to see that we are not ready.
             await asyncio.wait_for(hurry.wait(), self._settings.drain_seconds)
         self._stopped.set()
         grace = self._settings.grace_seconds
         await asyncio.gather(asyncio.to_thread(grpc.stop, grace), http.stop(grace))
+        await asyncio.sleep(_LINGER_SECONDS)
 
-    def _watch(self, grpc: GrpcServer) -> None:
-        while not self._stopped.wait(self._settings.poll_seconds):
-            try:
-                self._repository.refresh()
-            except Exception as error:
-                logs.fault("Cannot look for models", error)
-            grpc.announce()
-            self._recorder.fold()  # Its notes would keep replaced models in memory.
+    def _beat(self, beat: Callable[[], None], ticks: int) -> None:
+        if self._grpc.loop.ticks != ticks or self._stopped.is_set():
+            beat()
+        asyncio.get_running_loop().call_later(
+            _BEAT_SECONDS, self._beat, beat, self._grpc.loop.ticks
+        )
+
+    def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
+        def repeat() -> None:
+            while not self._stopped.wait(seconds):
+                try:
+                    chore()
+                except Exception as error:
+                    logs.fault("Internal error", error)
+
+        Thread(target=repeat, name=chore.__name__, daemon=True).start()
+
+    def _tidy(self) -> None:
+        self._watcher.tend()
+        self._recorder.fold()  # Its notes would keep replaced models in memory.
+        self._budget.settle()
 
 
 def _wake_without_preempting() -> None:
     """Have Linux let a running thread go on when another wakes. Later threads inherit this.
 
-    A call passes between gRPC's threads several times. By default the thread that is woken takes
-    the core at once, only to find that its waker still holds the GIL, and to give the core back.
+    gRPC's own threads read a connection, and wake the loop for each call. By default the loop would
+    take the core at once, and score that call alone, before the next had been read.
     """
     if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
         with suppress(OSError):  # Some sandboxes have only one policy.

@@ -1,1 +1,1 @@
-"""The protocols. Each adapter decodes a call, hands it to the service and encodes the answer."""
+"""The two ports. Each has an event loop, which moves bytes to and from the service."""

@@ -1,203 +1,264 @@
-"""The HTTP port: the Open Inference Protocol's REST API, probes and metrics.
-
-The event loop moves bytes and answers small, plain calls, which cost less than a thread would.
-Whatever may take time runs on a thread, so that probes never wait.
-"""
+"""The HTTP port: the Open Inference Protocol's REST API, probes and metrics."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import partial
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from math import inf
 from socket import socket
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import orjson
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from hedgerow.errors import HedgerowError, InputError
-from hedgerow_proto.errors import AuthenticationError, DeadlineError, status_of
-from hedgerow_server import security
-from hedgerow_server.limits import LARGE_ANSWER
+from hedgerow_proto.errors import AuthenticationError, DeadlineError, UnavailableError, status_of
+from hedgerow_server.apis import oip, oip_rest
+from hedgerow_server.apis.oip_rest import JSON_LENGTH, Body, RestApi
+from hedgerow_server.batch import Batch
+from hedgerow_server.calls import Call
+from hedgerow_server.limits import require_request_bytes
 from hedgerow_server.metrics.families import Snapshot, exposition
-from hedgerow_server.service import Call, MustWait, Service
-from hedgerow_server.transports import oip, oip_rest
+from hedgerow_server.security import Credentials
+from hedgerow_server.service import Service
+from hedgerow_server.transports.transfers import TICK_SECONDS, Transfer, Transfers
 
-_Result = TypeVar("_Result")
-_Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
-
-_API = "oip_rest"
-_SMALL_BYTES = 2**14
+_MODEL_PATH = re.compile(r"/v2/models/([^/]+)(?:/versions/([^/]+))?(?:/(infer|ready|config))?")
+_PATHS = {
+    **dict.fromkeys(("/healthz", "/v2/health/live"), "live"),
+    **dict.fromkeys(("/readyz", "/v2/health/ready"), "server ready"),
+    **dict.fromkeys(("/v2", "/v2/"), "server metadata"),
+    "/metrics": "metrics",
+}
+_QUERIES = {"ready": oip.model_ready, "config": oip.model_config, "metadata": oip.model_metadata}
+_JSON = {"Content-Type": "application/json"}
+_WRITE_BYTES = 2**16  # More than this may have to wait for its reader.
 _LAST_WRITE_SECONDS = 1
-_TRANSFER_SECONDS = 60  # A stalled sender or reader holds its slot no longer than this.
+
+
+class _Route(NamedTuple):
+    action: str
+    api: RestApi
+
+
+class _HttpCall(Call):
+    __slots__ = ("_loop", "_request", "outcome")
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, request: web.BaseRequest) -> None:
+        self._loop, self._request = loop, request
+        self.started, self.deadline = perf_counter(), inf
+        self.outcome: asyncio.Future[Any] = loop.create_future()
+
+    def succeed(self, answer: Any) -> None:
+        self.values = None
+        if not self.outcome.done():  # Else the server has stopped waiting.
+            self.outcome.set_result(answer)
+
+    def fail(self, error: HedgerowError) -> None:
+        self.succeed(error)
+
+    def defer(self, start: Callable[[], None]) -> None:
+        start()
+
+    def wanted(self) -> bool:
+        return self._request.transport is not None
+
+    def hand_back(self, finish: Callable[[], None]) -> None:
+        if not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(finish)
+
+    def drop(self, error: HedgerowError) -> None:
+        if not self.outcome.done():
+            self._request.content.set_exception(error)
+        elif transport := self._request.transport:
+            transport.abort()
 
 
 class HttpServer:
     def __init__(
-        self, service: Service, token: security.Token | None, gather: Callable[[], Snapshot]
+        self, service: Service, credentials: Credentials, gather: Callable[[], Snapshot]
     ) -> None:
-        self._service, self._gather, self._token = service, gather, token
-        # Many threads, all reading JSON, would keep the GIL from the event loop and its probes.
-        threads = service.threads + 1 + service.settings.max_attribution_calls
-        self._threads = ThreadPoolExecutor(threads, "rest")
-        app = web.Application(middlewares=[self._finish])
-        app.add_routes(self._routes())
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=_LAST_WRITE_SECONDS)
+        self._service, self._credentials, self._gather = service, credentials, gather
+        self._loop, self._batch = asyncio.get_running_loop(), Batch(service)
+        self.transfers = Transfers(service.budget, service.settings.max_request_bytes)
+        self._server = web.Server(self._handle, access_log=None)
+        self._open_calls = 0
+        self._stopping = self._tending = False
 
     async def start(self, listener: socket) -> None:
-        await self._runner.setup()
-        context = security.http_context(self._service.settings)
-        await web.SockSite(self._runner, listener, ssl_context=context, backlog=1024).start()
+        context = self._credentials.http_context()
+        self._listening = await self._loop.create_server(
+            self._server, sock=listener, ssl=context, backlog=1024
+        )
 
     async def stop(self, grace: float) -> None:
-        """Take no more connections, and finish the calls that were accepted."""
-        for site in self._runner.sites:
-            await site.stop()
-        await asyncio.to_thread(self._service.wait_until_idle, grace)
-        await self._runner.cleanup()  # From here on aiohttp reads no more of any request.
+        """Take no more connections or calls, and finish those that were accepted."""
+        self._listening.close()
+        self._stopping, deadline = True, perf_counter() + grace
+        while self._open_calls and perf_counter() < deadline:
+            await asyncio.sleep(TICK_SECONDS)
+        self._server.pre_shutdown()
+        await self._server.shutdown(_LAST_WRITE_SECONDS)
 
-    def _routes(self) -> list[web.RouteDef]:
-        routes = [
-            *(web.get(path, self._live) for path in ("/healthz", "/v2/health/live")),
-            *(web.get(path, self._ready) for path in ("/readyz", "/v2/health/ready")),
-            *(web.get(path, self._guarded(self._server_metadata)) for path in ("/v2", "/v2/")),
-            web.get("/metrics", self._metrics),
-        ]
-        for model in "/v2/models/{model}", "/v2/models/{model}/versions/{version}":
-            routes += [
-                web.post(f"{model}/infer", self._guarded(self._infer, _API)),
-                web.get(f"{model}/ready", self._guarded(self._model_ready)),
-                web.get(model, self._guarded(self._model_metadata)),
-            ]
-        return routes
-
-    @web.middleware
-    async def _finish(self, request: web.Request, handler: _Handler) -> web.StreamResponse:
-        try:
-            response = await handler(request)
-        except web.HTTPClientError as error:  # No such path or method.
-            response = _json({"error": error.reason}, error.status)
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        route = _route(request.raw_path)
+        if not route:
+            response = _json({"error": "Not Found"}, 404)
+        elif request.method not in (("POST",) if route.action == "infer" else ("GET", "HEAD")):
+            response = _json({"error": "Method Not Allowed"}, 405)
+        elif route.action in ("live", "server ready", "metrics"):
+            response = await self._public(route.action)
+        else:
+            self._open_calls += 1
+            try:
+                response = await self._guarded(request, *route)
+            finally:
+                self._open_calls -= 1
         if self._service.draining:  # The caller's next connection can reach another server.
             response.force_close()
         return response
 
-    def _guarded(self, handler: _Handler, api: str | None = None) -> _Handler:
-        service = self._service
-
-        async def handle(request: web.Request) -> web.StreamResponse:
-            try:
-                self._authenticate(request)
-                service.require_size(request.content_length or 0)
-                service.calls.enter()
-            except HedgerowError as error:
-                return _failure(service.turn_away(error, api))
-            try:
-                return await handler(request)
-            except Exception as error:
-                return _failure(service.fail(error))
-            finally:
-                service.calls.leave()
-
-        return handle
-
-    def _authenticate(self, request: web.Request) -> None:
-        if self._service.settings.tls_client_ca and not request.get_extra_info("peercert"):
-            raise AuthenticationError("a client certificate is required")
-        if self._token:
-            self._token.check(request.headers.get("Authorization", ""))
-
-    async def _live(self, _: web.Request) -> web.Response:
-        return _json({"live": True})
-
-    async def _ready(self, _: web.Request) -> web.Response:
-        ready = self._service.ready
-        return _json({"ready": ready}, 200 if ready else 503)
-
-    async def _metrics(self, _: web.Request) -> web.Response:
+    async def _public(self, action: str) -> web.StreamResponse:
+        if action == "live":
+            return _json({"live": True})
+        if action == "server ready":
+            return _json({"ready": (ready := self._service.ready)}, 200 if ready else 503)
         text = await asyncio.to_thread(lambda: exposition(self._gather()))
         return web.Response(body=text, content_type="text/plain; version=0.0.4", charset="utf-8")
 
-    async def _server_metadata(self, _: web.Request) -> web.Response:
-        return _json(oip.SERVER_METADATA)
-
-    async def _model_ready(self, request: web.Request) -> web.Response:
-        name, version = _model(request)
-        ready = await self._run(oip.model_ready, self._service, name, version)
-        return _json({"name": name, "ready": ready}, 200 if ready else 503)
-
-    async def _model_metadata(self, request: web.Request) -> web.Response:
-        return _json(await self._run(oip.model_metadata, self._service, *_model(request)))
-
-    async def _infer(self, request: web.Request) -> web.Response:
-        service = self._service
-        call = Call(_API, lambda: request.transport is not None, perf_counter())
+    async def _guarded(
+        self, request: web.BaseRequest, action: str, api: RestApi
+    ) -> web.StreamResponse:
+        call = _HttpCall(self._loop, request)
         try:
-            data = await self._read(request)
-        except HedgerowError as error:
-            return _failure(service.fail(error, call))
-        json_length = request.headers.get(oip_rest.JSON_LENGTH)
-        respond = partial(oip_rest.infer, service, *_model(request), json_length)
-        try:
-            body = await self._answer(call, respond, data)
-        except HedgerowError as error:
-            return _failure(error)
-        response = web.Response(body=body.data, content_type="application/json")
+            self._admit(request)
+            if action != "infer":
+                return await self._query(call, action, api)
+            content = request.content
+            data = content.read_nowait() if content.is_eof() else b""
+            if not content.at_eof():
+                data = await self._read(call, request, data)
+        except Exception as error:
+            counted = oip_rest.API if action == "infer" else None
+            return _failure(self._service.count_failure(_as_shown(error), counted))
+        if (json_length := request.headers.get(JSON_LENGTH)) is not None:
+            api = api._replace(json_length=json_length)
+        if not self._batch.waiting:  # All who have come in this turn of the loop will share it.
+            self._loop.call_soon(self._batch.answer)
+        self._batch.add(api, call, data)
+        del data
+        if not isinstance(body := await call.outcome, Body):
+            return _failure(body)
+        headers = _JSON
         if body.json_length is not None:
-            response.content_type = "application/octet-stream"
-            response.headers[oip_rest.JSON_LENGTH] = str(body.json_length)
-        if len(body.data) > LARGE_ANSWER:
-            await _send(request, response)
+            headers = {
+                "Content-Type": "application/octet-stream",
+                JSON_LENGTH: str(body.json_length),
+            }
+        if sum(map(len, body.pieces)) <= _WRITE_BYTES:
+            return web.Response(body=b"".join(body.pieces), headers=headers)
+        return await self._write(call, request, body.pieces, headers)
+
+    def _admit(self, request: web.BaseRequest) -> None:
+        settings, token = self._service.settings, self._credentials.token
+        if settings.tls_client_ca and not request.get_extra_info("peercert"):
+            raise AuthenticationError("a client certificate is required")
+        if token:
+            token.check(request.headers.get("Authorization", ""))
+        if self._stopping:
+            raise UnavailableError("the server is stopping")
+
+    async def _query(self, call: _HttpCall, action: str, api: RestApi) -> web.StreamResponse:
+        if action == "server metadata":
+            return _json(oip.SERVER_METADATA)
+        self._service.query(call, _QUERIES[action](self._service, api.model, api.version))
+        if isinstance(found := await call.outcome, HedgerowError):
+            return _failure(found)
+        if action == "ready":
+            return _json({"name": api.model, "ready": found}, 200 if found else 503)
+        return _json(found)
+
+    async def _read(self, call: _HttpCall, request: web.BaseRequest, first: bytes) -> bytes:
+        settings, chunks, size = self._service.settings, [first], len(first)
+        require_request_bytes(request.content_length or 0, settings)
+        try:
+            with self._transfer(self.transfers.arriving, call):
+                if request.headers.get("Expect", "").lower() == "100-continue":
+                    await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+                    request.writer.output_size = 0
+                async for chunk in request.content.iter_any():
+                    require_request_bytes(size := size + len(chunk), settings)
+                    chunks.append(chunk)
+            return b"".join(chunks)
+        finally:
+            chunks.clear()  # A traceback would keep them until the next collection.
+
+    async def _write(
+        self,
+        call: _HttpCall,
+        request: web.BaseRequest,
+        pieces: list[bytes],
+        headers: dict[str, str],
+    ) -> web.StreamResponse:
+        response = web.StreamResponse(headers=headers)
+        response.content_length = sum(map(len, pieces))
+        pieces.reverse()
+        with self._transfer(self.transfers.leaving, call), suppress(OSError):  # Its reader left.
+            try:
+                await response.prepare(request)
+                while pieces:
+                    await response.write(pieces.pop())
+                await response.write_eof()
+            finally:
+                pieces.clear()  # A traceback would keep them until the next collection.
         return response
 
-    async def _answer(
-        self, call: Call, respond: Callable[[Call, bytes], _Result], data: bytes
-    ) -> _Result:
-        if len(data) <= _SMALL_BYTES:
-            await asyncio.sleep(0)  # All who are waiting take their slots, or are refused, first.
-            call.on_event_loop = True
-            with suppress(MustWait):
-                return self._service.answer(call, respond, data)
-            call.on_event_loop = False
-        return await self._run(self._service.answer, call, respond, data)
-
-    async def _read(self, request: web.Request) -> bytes:
-        chunks, size = [], 0
+    @contextmanager
+    def _transfer(self, transfers: dict[Transfer, float], call: _HttpCall) -> Iterator[None]:
+        transfers[call] = perf_counter()
+        if not self._tending:
+            self._tending = True
+            self._loop.call_later(TICK_SECONDS, self._tend)
         try:
-            async with asyncio.timeout(_TRANSFER_SECONDS):
-                async for chunk in request.content.iter_any():
-                    self._service.require_size(size := size + len(chunk))
-                    chunks.append(chunk)
-        except OSError:
-            raise DeadlineError("the request did not arrive whole and in time") from None
-        except (web.RequestPayloadError, HttpProcessingError):
-            raise InputError("the request's body does not fit its encoding") from None
-        return b"".join(chunks)
+            yield
+        finally:
+            transfers.pop(call, None)
 
-    def _run(self, function: Callable[..., _Result], *arguments: Any) -> Awaitable[_Result]:
-        return asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
+    def _tend(self) -> None:
+        self.transfers.tend()
+        self._tending = bool(self.transfers)
+        if self._tending:
+            self._loop.call_later(TICK_SECONDS, self._tend)
 
 
-async def _send(request: web.Request, response: web.Response) -> None:
-    try:
-        async with asyncio.timeout(_TRANSFER_SECONDS):
-            await response.prepare(request)
-            await response.write_eof()
-    except OSError:
-        if request.transport:
-            request.transport.abort()
+@lru_cache(1024)
+def _route(target: str) -> _Route | None:
+    path = target.partition("?")[0]
+    if path in _PATHS:
+        return _Route(_PATHS[path], RestApi("", ""))
+    if not (found := _MODEL_PATH.fullmatch(path)):
+        return None
+    model, version, action = found.groups("")
+    return _Route(action or "metadata", RestApi(unquote(model), unquote(version)))
 
 
-def _model(request: web.Request) -> tuple[str, str]:
-    return request.match_info["model"], request.match_info.get("version", "")
+def _as_shown(error: Exception) -> Exception:
+    if isinstance(error, web.RequestPayloadError | HttpProcessingError):
+        return InputError("the request's body does not fit its encoding")
+    if isinstance(error, OSError) and not isinstance(error, HedgerowError):
+        return DeadlineError("the request did not arrive whole and in time")
+    return error
 
 
-def _json(document: Any, status: int = 200) -> web.Response:
-    return web.Response(body=orjson.dumps(document), status=status, content_type="application/json")
+def _json(document: Any, status: int = 200) -> web.StreamResponse:
+    return web.Response(body=orjson.dumps(document), status=status, headers=_JSON)
 
 
-def _failure(error: HedgerowError) -> web.Response:
+def _failure(error: HedgerowError) -> web.StreamResponse:
     response = _json({"error": str(error).encode(errors="replace").decode()}, status_of(error).http)
     if isinstance(error, AuthenticationError):
         response.headers["WWW-Authenticate"] = "Bearer"

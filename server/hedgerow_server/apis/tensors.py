@@ -1,6 +1,7 @@
 """The tensors of the Open Inference Protocol, to and from NumPy: raw bytes, and lists of values."""
 
 from contextlib import suppress
+from itertools import chain
 from math import prod
 from struct import Struct
 from struct import error as StructError
@@ -11,6 +12,7 @@ import numpy as np
 
 from hedgerow.arrays import Array
 from hedgerow.errors import InputError, quoted
+from hedgerow_proto.parts import CHUNK, Part, numbers, texts
 
 DTYPES: dict[str, np.dtype[Any]] = {
     "BOOL": np.dtype(bool),
@@ -22,6 +24,13 @@ DTYPES: dict[str, np.dtype[Any]] = {
 DATATYPES = {dtype: name for name, dtype in DTYPES.items()}
 
 _LENGTH = Struct("<I")
+_ONE_NUMBER = {
+    "FP32": Struct("<f"),
+    "FP64": Struct("<d"),
+    "INT32": Struct("<i"),
+    "INT64": Struct("<q"),
+}
+_EXACT_CELL = {"FP64": float, "BYTES": str, "BOOL": bool}
 _CELL_TYPES: dict[str, tuple[type, ...]] = {"b": (bool,), "O": (str, bytes)}  # or else numbers
 
 Contents = bytes | list[Any]
@@ -52,6 +61,30 @@ class Tensor(NamedTuple):
             raise self._mismatch(f"{len(flat):,} values")
         return flat
 
+    def values_of_all(self, contents: list[Contents]) -> Array:
+        """The contents of several calls as one flat array. No call's may spill into the next's."""
+        if len(contents) == 1:
+            return self.values(contents[0])
+        if self.datatype.startswith("FP") and len({*map(len, contents)}) == 1:
+            same: list[Any] = contents
+            whole = b"".join(same) if type(same[0]) is bytes else list(chain.from_iterable(same))
+            return Tensor(self.name, self.datatype, (len(same), *self.shape)).values(whole)
+        return np.concatenate(list(map(self.values, contents)), casting="no")
+
+    def value(self, contents: Contents) -> Any:
+        """The contents, which are one value. The usual kinds need no array."""
+        if not isinstance(contents, bytes):
+            if len(contents) == 1 and type(contents[0]) is _EXACT_CELL.get(self.datatype):
+                return contents[0]
+        elif number := _ONE_NUMBER.get(self.datatype):
+            if len(contents) == number.size:
+                return number.unpack(contents)[0]
+        elif self.datatype == "BYTES" and int.from_bytes(contents[:4], "little") + 4 == len(
+            contents
+        ):
+            return contents[4:].decode("utf-8", "backslashreplace")
+        return self.values(contents).item()
+
     def error(self, problem: str) -> InputError:
         return InputError(f"input {quoted(self.name)} {problem}")
 
@@ -78,7 +111,11 @@ class Tensor(NamedTuple):
         return strings
 
     def _from_list(self, cells: list[Any]) -> Array:
-        dtype, types = DTYPES[self.datatype], set(map(type, cells))
+        """A long list is read in pieces, between which other threads can take the GIL."""
+        dtype, starts = DTYPES[self.datatype], range(0, len(cells), CHUNK)
+        types: set[type] = set()
+        for start in starts:
+            types.update(map(type, cells[start : start + CHUNK]))
         allowed = {NoneType, *_CELL_TYPES.get(dtype.kind, (int, float))}
         if not types <= allowed:
             stray = next(cell for cell in cells if type(cell) not in allowed)
@@ -89,15 +126,24 @@ class Tensor(NamedTuple):
             dtype = DTYPES["BYTES"]  # Only objects can be None and keep every digit.
         try:
             if dtype.char not in "ef":  # Only a narrow float can overflow with a warning.
-                return np.array(cells, dtype)
+                return _array(cells, dtype)
             with np.errstate(over="ignore"):
-                return np.array(cells, dtype)
+                return _array(cells, dtype)
         except OverflowError:
             raise self._mismatch("a number outside that type's range") from None
 
 
-def to_raw(array: Array) -> bytes:
-    if array.dtype.kind != "O":
-        return array.tobytes()
-    strings = map(str.encode, array.ravel().tolist())
-    return b"".join([_LENGTH.pack(len(string)) + string for string in strings])
+def _array(cells: list[Any], dtype: np.dtype[Any]) -> Array:
+    if len(cells) <= CHUNK:
+        return np.array(cells, dtype)
+    starts = range(0, len(cells), CHUNK)
+    return np.concatenate([np.array(cells[start : start + CHUNK], dtype) for start in starts])
+
+
+def raw_parts(array: Array, calls: int) -> list[Part]:
+    return texts(array, calls, _raw_text) if array.dtype.kind == "O" else numbers(array, calls)
+
+
+def _raw_text(text: str) -> bytes:
+    data = text.encode()
+    return _LENGTH.pack(len(data)) + data
