@@ -58,8 +58,12 @@ proto: $(READY)
 			--descriptor_set_out=$$name.binpb $$name.proto || exit; \
 	done
 
-bench: $(PEERS) .tools/mlserver/installed
+bench: $(PEERS) .tools/mlserver/installed .tools/triton/pytriton
 	$(BIN)/python -m benchmarks $(SUITES)
+
+# NVIDIA's package holds a Triton server that runs on a CPU.
+.tools/triton/pytriton: | $(READY)
+	$(PIP) --no-deps --target $(@D) nvidia-pytriton==0.7.0
 
 reproduce: $(READY)
 	$(BIN)/python -m benchmarks.reproduce

@@ -13,6 +13,8 @@ SUITES = (
     "scoring",
     "training",
     "serving",
+    "triton",
+    "serving_under_load",
     "serving_wide",
     "converted",
     "attributions",

@@ -53,7 +53,7 @@ def site_in(folder, **options):
         BYSTANDER: numeric(),
         "many": numeric(classes=3, members=500),
         "wide": numeric(members=100, depth=6, numbers=28),
-        "deep": numeric(members=100, depth=10, numbers=12),
+        "deep": numeric(members=40, depth=10, numbers=12),
         "words": generate.model(members=40, depth=6, numbers=1, vocabularies=(20_000,)),
     }
     for name, model in models.items():
@@ -236,7 +236,7 @@ def memory_around(load, site):
     eventually(lambda: time.sleep(0.1) or not server.metric("hedgerow_in_flight"))
     # Tables for attributions stay as long as their version does.
     allowed = before + (100 if load is first_attributions else 40) * MIB
-    deadline = time.monotonic() + 10
+    deadline = time.monotonic() + 4
     while (after := server.memory()) > allowed and time.monotonic() < deadline:
         time.sleep(0.1)
     assert after <= allowed, f"it holds {after // MIB} MiB, after {before // MIB} before the load"

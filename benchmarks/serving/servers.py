@@ -2,11 +2,14 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from http import HTTPStatus
+from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryFile
 from time import perf_counter, sleep
@@ -31,6 +34,7 @@ class Running(NamedTuple):
     port: int
     http_port: int
     seconds_to_ready: float
+    pid: int = 0
 
     @property
     def address(self) -> str:
@@ -41,6 +45,14 @@ class Running(NamedTuple):
             self.address, [("grpc.use_local_subchannel_pool", 1)]
         ) as channel:
             return channel.unary_unary(method)(request, timeout=30)
+
+    def post(self, path: str, body: bytes) -> bytes:
+        with closing(HTTPConnection("127.0.0.1", self.http_port)) as connection:
+            connection.request("POST", path, body)
+            response = connection.getresponse()
+            if response.status != HTTPStatus.OK:
+                raise RuntimeError(response.read())
+            return response.read()
 
 
 @contextmanager
@@ -54,11 +66,29 @@ def on_load_core() -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
-def hedgerow(path: Path) -> AbstractContextManager[Running]:
-    """Serve a folder that holds `MODEL`, with the default settings."""
+def hedgerow(path: Path, workers: int = 1) -> AbstractContextManager[Running]:
+    """Serve a folder that holds `MODEL`, with the default settings. Two workers get both cores."""
     port, http_port = _free_ports(2)
-    command = sys.executable, "-m", "hedgerow_cli", "serve", path
-    return _started([*command, "--port", port, "--http-port", http_port], port, http_port)
+    command = sys.executable, "-m", "hedgerow_cli", "serve", path, "--workers", workers
+    cores = (SERVER_CORE, LOAD_CORE)[:workers]
+    return _started(
+        [*command, "--port", port, "--http-port", http_port], port, http_port, cores=cores
+    )
+
+
+def triton(repository: Path) -> AbstractContextManager[Running]:
+    """Triton, with a backend that answers zeros as `MODEL`."""
+    source, folder = ROOT / "benchmarks" / "triton", repository / MODEL
+    (folder / "1").mkdir(parents=True)
+    shutil.copy(source / "config.pbtxt", folder)
+    compiling = "cc", "-O2", "-shared", "-fPIC", source / "null_backend.c"
+    subprocess.run([*compiling, "-o", folder / "libtriton_null.so"], check=True)
+    port, http_port = _free_ports(2)
+    command = [ROOT / ".tools/triton/pytriton/tritonserver/bin/tritonserver"]
+    command += ["--model-repository", repository, "--allow-metrics=false"]
+    command += ["--grpc-address", "127.0.0.1", "--grpc-port", port]
+    command += ["--http-address", "127.0.0.1", "--http-port", http_port]
+    return _started(command, port, http_port)
 
 
 def grpcio(*onnx_file: Path) -> AbstractContextManager[Running]:
@@ -84,9 +114,16 @@ def mlserver(joblib_file: Path, batch: int = 0) -> AbstractContextManager[Runnin
 
 @contextmanager
 def _started(
-    command: list[object], port: int, http_port: int = 0, folder: Path = ROOT
+    command: list[object],
+    port: int,
+    http_port: int = 0,
+    folder: Path = ROOT,
+    cores: tuple[int, ...] = (SERVER_CORE,),
 ) -> Iterator[Running]:
-    line, started = list(map(str, ["taskset", "-c", SERVER_CORE, *command])), perf_counter()
+    line, started = (
+        list(map(str, ["taskset", "-c", ",".join(map(str, cores)), *command])),
+        perf_counter(),
+    )
     with (
         TemporaryFile("w+") as log,
         subprocess.Popen(line, stdout=log, stderr=log, cwd=folder) as p,
@@ -97,7 +134,7 @@ def _started(
                     log.seek(0)
                     raise RuntimeError(f"{' '.join(line)} did not start:\n{log.read()}")
                 sleep(0.01)
-            yield Running(port, http_port, perf_counter() - started)
+            yield Running(port, http_port, perf_counter() - started, p.pid)
         finally:
             p.kill()
 

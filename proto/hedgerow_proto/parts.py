@@ -13,7 +13,7 @@ from hedgerow.arrays import Array
 
 Part = bytes | list[bytes]
 
-CHUNK = 2**15  # values
+CHUNK = 2**13  # values
 _LENGTH_DELIMITED = 2
 
 

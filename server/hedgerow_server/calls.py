@@ -10,7 +10,7 @@ from hedgerow.prediction import Prediction
 from hedgerow.rows import Rows
 from hedgerow_proto.requests import Extras
 
-COPIES = 3  # of a binary answer at one time: its arrays, its parts, and the whole of those
+COPIES = 4  # of a binary answer: its arrays, its parts, the whole of those, and the transport's
 
 
 class Call(ABC):

@@ -12,7 +12,7 @@ from hedgerow.rows.encoder import Encoded
 from hedgerow_proto.requests import Extras
 from hedgerow_server import limits
 from hedgerow_server.calls import Api, Head
-from hedgerow_server.memory import Budget
+from hedgerow_server.memory import Budget, touch
 from hedgerow_server.metrics.recorder import Recorder, Scored
 from hedgerow_server.models.repository import Repository
 from hedgerow_server.scheduler import Job, Scheduler, Steps, require_wanted
@@ -41,6 +41,7 @@ class HeavyPredictions:
     def read_and_answer(self, job: Job, api: Api, data: bytes) -> Steps[object]:
         limits.require_request_bytes(len(data), self._settings)
         with (yield from self._memory(api.parsing_bytes(data))):
+            touch(2 * len(data))
             head, job.call.values, job.call.id = api.read(data)
         del data
         return (yield from self.answer(job, head))
@@ -69,8 +70,11 @@ class HeavyPredictions:
             with (yield from self._memory(working + answer_bytes, size)):
                 prediction, seconds = yield from self._score(predictor, encoded, options, row.steps)
                 (answer,) = head.write(prediction, [call.id], row.max_rows)
+                labels = prediction.label_indices
+                del prediction
+                touch(len(answer) if isinstance(answer, bytes) else 0)  # for gRPC's copy of it
         require_wanted(call)
-        scored = Scored(seconds, encoded.matrix, prediction.label_indices, encoded.warnings)
+        scored = Scored(seconds, encoded.matrix, labels, encoded.warnings)
         self._recorder.note(head.api, predictor, "OK", [call.started], size, scored)
         return answer
 

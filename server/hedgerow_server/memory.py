@@ -6,12 +6,14 @@ allocate first gets a promise for that much, which counts until the work ends.
 """
 
 import ctypes
+import mmap
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Lock, RLock
 from time import monotonic, sleep
 
+import numpy as np
 import psutil
 
 from hedgerow.errors import ModelFileError
@@ -29,7 +31,7 @@ _MARGIN = 64 * _MIB  # It is never promised, since requests arrive before they c
 _TRIFLE = _MIB // 4
 _SLACK = 8 * _MIB  # of freed memory, which the heap may keep
 _LOAD_WAIT_SECONDS = 30
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 
 def worker_limit(settings: Settings, cgroup: Path = _CGROUP) -> int | None:
@@ -80,7 +82,9 @@ class Budget:
 
     def promise(self, size: int) -> bool:
         with self._lock:
-            if size > _TRIFLE and not self._has_free(size):
+            # Work that is under way, or has just ended, is about to reuse what is freed.
+            idle = self._promised <= _TRIFLE and monotonic() - self._busy_at > 0.02
+            if size > _TRIFLE and not self._has_free(size, may_trim=idle):
                 return False
             self._promised += size
             return True
@@ -105,7 +109,7 @@ class Budget:
                 raise self._does_not_fit(peak)
             self._add_load(peak)
             deadline = monotonic() + _LOAD_WAIT_SECONDS
-            while self._limit and not self._has_free(-self.margin):
+            while self._limit and not self._has_free(-self.margin, may_trim=True):
                 if monotonic() > deadline:
                     self._add_load(-peak)
                     raise self._does_not_fit(peak)
@@ -146,8 +150,8 @@ class Budget:
             give_back()
             self._trimmed_at = monotonic()
 
-    def _has_free(self, size: int) -> bool:
-        if self.free() < size:
+    def _has_free(self, size: int, may_trim: bool) -> bool:
+        if may_trim and self.free() < size:
             self.trim()
         if self.free() < size:
             self._refused_at = monotonic()
@@ -167,9 +171,23 @@ class Budget:
 
 
 def use_one_heap() -> None:
-    """Else each of glibc's heaps creeps up to the largest call that one of its threads served."""
+    """Have glibc keep all memory in one heap, and reuse what is freed until `give_back`.
+
+    Else each of many heaps creeps up to the largest call that one of its threads has served, and
+    each large array is made of fresh pages, which take many times longer to fill.
+    """
     with suppress(AttributeError):
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        for option, value in (_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, 2**31 - 1):
+            ctypes.CDLL(None).mallopt(option, value)
+
+
+def touch(size: int) -> None:
+    """Have the system map so much of the heap now, without the GIL.
+
+    Parsers and gRPC copy with the GIL held, and a copy into fresh pages is ten times as slow.
+    """
+    if size > 4 * _MIB:
+        np.empty(size + _MIB, np.uint8)[:: mmap.PAGESIZE] = 0
 
 
 def give_back() -> None:

@@ -5,10 +5,7 @@ jobs, the first to run is the one that would end first if it had the server to i
 job passes a long one, and a long one is not passed for ever.
 """
 
-import os
-import sys
 from collections.abc import Callable, Generator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from threading import Condition, Thread
@@ -25,8 +22,6 @@ from hedgerow_server.memory import Budget
 Result = TypeVar("Result")
 Steps = Generator[float, None, Result]
 """It yields between two steps, with the seconds for which it has nothing to do."""
-
-_NICENESS = 10
 
 
 @dataclass(eq=False)
@@ -101,9 +96,6 @@ class Scheduler:
         self._request_bytes -= job.request_bytes
 
     def _work(self) -> None:
-        if sys.platform == "linux":  # Elsewhere this would slow the whole process.
-            with suppress(OSError):
-                os.nice(_NICENESS)
         while True:
             self._step(self._take())
 

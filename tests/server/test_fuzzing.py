@@ -105,7 +105,7 @@ def test_oip_requests(service, local, fuzz):
     typed = oip.ModelInferRequest(model_name="numeric", parameters={"top": {"int64_param": 1}})
     typed.inputs.add(datatype="INT8", shape=[1, 3], contents={"int_contents": [1, 2, 3]})
     seeds = packed.SerializeToString(), typed.SerializeToString()
-    fuzz(OipApi(), damaged_bytes, *seeds)
+    fuzz(OipApi("oip_grpc"), damaged_bytes, *seeds)
 
 
 @pytest.mark.parametrize("model", ["mixed", "numeric"])

@@ -96,8 +96,8 @@ def test_the_open_inference_protocol(service, local, model, size, outputs):
     ways = (
         (RestApi(model, ""), rest),
         (RestApi(model, ""), binary),
-        (OipApi(), packed),
-        (OipApi(), typed),
+        (OipApi("oip_grpc"), packed),
+        (OipApi("oip_grpc"), typed),
     )
     for api, requests in ways:
         assert "Error" not in str(assert_merged_as_alone(service, api, requests))

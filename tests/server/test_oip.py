@@ -9,7 +9,16 @@ import pytest
 from hedgerow_proto.parts import prefix
 from hedgerow_server.apis.oip import _OUTPUTS
 from tests.server.models import LABELS, X, columns_for
-from tests.server.wire import OIP, call, json_columns, json_matrix, json_outputs, oip, refusal
+from tests.server.wire import (
+    OIP,
+    call,
+    connect,
+    json_columns,
+    json_matrix,
+    json_outputs,
+    oip,
+    refusal,
+)
 
 LENGTH = "Inference-Header-Content-Length"
 
@@ -220,6 +229,22 @@ def test_the_ways_that_python_spells_a_null_are_missing(server, local, count):
     columns = columns_for(local["mixed"], count) | {"c1": ["v1"] * count}
     spelt = infer(server, "mixed", json_columns(columns | {"c0": ["None", "nan", "<NA>"][:count]}))
     assert spelt == infer(server, "mixed", json_columns(columns | {"c0": [None] * count}))
+
+
+def test_a_stream_gives_the_answers_of_calls_and_outlives_a_bad_request(server):
+    requests = []
+    for x in X[:1], X[:1, :2], X[1:2]:
+        request = oip.ModelInferRequest(model_name="numeric", raw_input_contents=[x.tobytes()])
+        request.inputs.add(name="x", datatype="FP64", shape=x.shape)
+        requests.append(request.SerializeToString())
+    with connect(server) as channel:
+        answers = channel.stream_stream(OIP + "ModelStreamInfer")(iter(requests))
+        first, bad, last = map(oip.ModelStreamInferResponse.FromString, answers)
+    assert "2 columns, but the model takes 3" in bad.error_message
+    for answer, data in (first, requests[0]), (last, requests[2]):
+        assert answer.infer_response == call(
+            server, OIP + "ModelInfer", data, oip.ModelInferResponse
+        )
 
 
 def test_one_row_may_be_a_flat_tensor(server):

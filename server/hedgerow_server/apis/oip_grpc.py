@@ -12,8 +12,9 @@ from typing import Any
 from google.protobuf.message_factory import GetMessages
 
 from hedgerow.arrays import Array
-from hedgerow.errors import InputError, ModelNotFoundError
+from hedgerow.errors import HedgerowError, InputError, ModelNotFoundError
 from hedgerow.prediction import Prediction
+from hedgerow_proto.errors import failure_of
 from hedgerow_proto.messages import Message, classes, descriptors, numbers_of, parse, serialized
 from hedgerow_proto.parts import Part, chunks, field, joined, one_or_each, packed, string, texts
 from hedgerow_proto.requests import require_width
@@ -24,11 +25,13 @@ from hedgerow_server.scheduler import Steps
 from hedgerow_server.service import Service
 
 SERVICE = "inference.GRPCInferenceService"
+STREAM = "oip_stream"
 
 inference = classes("inference")
 
 _RESPONSE, _TENSOR = numbers_of(inference.ModelInferResponse), numbers_of(inference.InferTensor)
 _CONTENTS = numbers_of(inference.InferTensorContents)
+_IN_STREAM = numbers_of(inference.ModelStreamInferResponse).infer_response
 _HEADS = 1024
 _LONGEST_HEAD = 2**12  # bytes, of one that is remembered
 _FIELDS = {
@@ -44,16 +47,14 @@ _FIELDS = {
 
 
 class GrpcRequest(oip.Request):
-    api = "oip_grpc"
-
-    def __init__(self, message: Message, raw: bool) -> None:
+    def __init__(self, api: str, message: Message, raw: bool) -> None:
         require_width(len(message.inputs))
         inputs = tuple(Tensor(t.name, t.datatype, tuple(t.shape)) for t in message.inputs)
         outputs = tuple(dict.fromkeys(output.name for output in message.outputs))
         top = next((value for _, value in message.parameters["top"].ListFields()), None)
         mlserver = any("content_type" in each.parameters for each in (message, *message.inputs))
         super().__init__(message.model_name, message.model_version, inputs, outputs, top, mlserver)
-        self._raw = raw
+        self.api, self._raw = api, raw
 
     def write(self, prediction: Prediction, ids: list[str], max_rows: int) -> list[bytes]:
         """It answers in the form in which it was asked: raw, or in each tensor's `contents`."""
@@ -75,14 +76,14 @@ class GrpcRequest(oip.Request):
                 )
             else:
                 parts += whole, *packed(_RESPONSE.raw_output_contents, values, sharing)
-        return joined(parts, calls)
+        return joined(field(_IN_STREAM, parts, calls) if self.api == STREAM else parts, calls)
 
 
 class OipApi(ProtobufApi):
     file, message = "inference", "ModelInferRequest"
 
-    def __init__(self) -> None:
-        super().__init__(GrpcRequest.api)
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         self._outline = _outline()
 
     def parse(self, data: bytes) -> tuple[GrpcRequest, Any, str]:
@@ -95,7 +96,7 @@ class OipApi(ProtobufApi):
             contents = list(map(_take_contents, message.inputs))
         message.ClearField("id")
         head = serialized(message)
-        request = (_remembered if len(head) <= _LONGEST_HEAD else _request)(head, raw)
+        request = (_remembered if len(head) <= _LONGEST_HEAD else _request)(self.name, head, raw)
         if len(contents) != len(request.inputs):
             raise InputError(
                 f"the request has {len(request.inputs)} inputs, but {len(contents)} raw contents"
@@ -105,6 +106,10 @@ class OipApi(ProtobufApi):
         if raw and not call_id:
             self.remember(data, contents[0], request)
         return request, contents[0], call_id
+
+
+def failure_in_stream(error: HedgerowError) -> bytes:
+    return serialized(inference.ModelStreamInferResponse(error_message=failure_of(error).message))
 
 
 def server_live(_: Service) -> bytes:
@@ -148,8 +153,8 @@ def _outline() -> Message:
     return GetMessages([file])[f"{file.package}.{message.name}"]
 
 
-def _request(head: bytes, raw: bool) -> GrpcRequest:
-    return GrpcRequest(parse(inference.ModelInferRequest, head), raw)
+def _request(api: str, head: bytes, raw: bool) -> GrpcRequest:
+    return GrpcRequest(api, parse(inference.ModelInferRequest, head), raw)
 
 
 _remembered = lru_cache(_HEADS)(_request)

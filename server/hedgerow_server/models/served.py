@@ -1,5 +1,6 @@
 """One version in memory."""
 
+import gc
 from dataclasses import dataclass, field
 from weakref import finalize
 
@@ -7,7 +8,7 @@ from hedgerow.engine.predictor import Predictor
 from hedgerow.storage.files import unpack
 from hedgerow_proto.requests import Extras
 from hedgerow_server import limits
-from hedgerow_server.memory import Budget
+from hedgerow_server.memory import Budget, touch
 from hedgerow_server.models.listing import File
 from hedgerow_server.settings import Settings
 
@@ -45,9 +46,11 @@ class Served:
 
 
 def load(name: str, file: File, data: bytes, budget: Budget) -> Served:
+    touch(2 * len(data))
     model, fingerprint = unpack(data)
     predictor = Predictor(model, name, file.version, fingerprint)
     predictor.warm()
+    gc.freeze()  # Collections, which pause every call, then skip its objects.
     _hold(predictor, len(data) * _MODEL_HELD, budget)
     return Served(file, predictor, len(data))
 

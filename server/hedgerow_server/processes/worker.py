@@ -35,7 +35,7 @@ _RENEW_SECONDS = 1
 _BEAT_SECONDS = 0.5
 _LINGER_SECONDS = 0.05  # for the last answers to be read, before their connections close
 # A call takes the GIL several times, and heavy work in Python keeps it for this long each time.
-_SWITCH_SECONDS = 0.0002
+_SWITCH_SECONDS = 0.0001
 
 
 class Worker:
@@ -71,7 +71,7 @@ class Worker:
     def snapshot(self) -> Snapshot:
         snapshot, both = self._service.snapshot(), (self._grpc.loop.transfers, self._http.transfers)
         in_flight = {
-            "streams": self._grpc.streams,
+            "streams": len(self._grpc.streams),
             "arriving": sum(len(each.arriving) for each in both),
             "leaving": sum(len(each.leaving) + len(each.unread) for each in both),
         }

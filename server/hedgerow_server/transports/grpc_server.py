@@ -1,6 +1,7 @@
 """The gRPC port: Hedgerow's API, the Open Inference Protocol, health and reflection."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from threading import Event, Thread
 from time import time
@@ -11,7 +12,7 @@ from grpc_health.v1 import health_pb2
 from grpc_reflection.v1alpha import reflection_pb2
 from grpc_reflection.v1alpha.reflection import ReflectionServicer
 
-from hedgerow.errors import InputError, ModelNotFoundError, quoted
+from hedgerow.errors import HedgerowError, InputError, ModelNotFoundError, quoted
 from hedgerow_proto import messages
 from hedgerow_proto.messages import parse, serialized
 from hedgerow_server.apis import native, oip_grpc
@@ -39,9 +40,7 @@ class GrpcServer:
     def __init__(self, service: Service, credentials: Credentials, address: str) -> None:
         self._service, self._batch = service, Batch(service)
         self._watchers: dict[Stream, tuple[str, int]] = {}  # each one's service, and what it knows
-        self._stream = self._prediction(native.NativeApi(native.STREAM, service.settings.max_rows))
-        self._stream.max_streams = service.settings.max_streams
-        self._stream.failure = native.failure_in_stream
+        self.streams: dict[Stream, None] = {}  # of predictions, in both APIs
         methods = {
             f"/{name}/{method}": each
             for name, own in self._services().items()
@@ -54,10 +53,6 @@ class GrpcServer:
         self._stopped = Event()
         Thread(target=self.loop.run, args=[self._stopped], name="grpc", daemon=True).start()
 
-    @property
-    def streams(self) -> int:
-        return len(self._stream.streams)
-
     def stop(self, grace: float) -> None:
         """Take no more calls, finish those accepted, and close streams between two messages."""
         self.loop.stop_by = time() + grace
@@ -65,15 +60,19 @@ class GrpcServer:
 
     def _services(self) -> dict[str, dict[str, Method]]:
         service, reflection = self._service, self._reflection()
+        native_api = partial(native.NativeApi, max_rows=service.settings.max_rows)
         return {
             messages.SERVICE: {
-                "Predict": self._prediction(native.NativeApi("grpc", service.settings.max_rows)),
-                "PredictStream": self._stream,
+                "Predict": self._prediction(native_api("grpc")),
+                "PredictStream": self._stream(native_api(native.STREAM), native.failure_in_stream),
                 "DescribeModel": self._query(native.describe_model),
                 "ListModels": self._query(native.list_models),
             },
             oip_grpc.SERVICE: {
-                "ModelInfer": self._prediction(oip_grpc.OipApi()),
+                "ModelInfer": self._prediction(oip_grpc.OipApi("oip_grpc")),
+                "ModelStreamInfer": self._stream(
+                    oip_grpc.OipApi(oip_grpc.STREAM), oip_grpc.failure_in_stream
+                ),
                 "ModelReady": self._query(oip_grpc.model_ready),
                 "ModelMetadata": self._query(oip_grpc.model_metadata),
                 "ModelConfig": self._query(oip_grpc.model_config),
@@ -97,6 +96,12 @@ class GrpcServer:
 
     def _prediction(self, api: Api) -> Method:
         return Method(partial(self._batch.add, api), api.name)
+
+    def _stream(self, api: Api, failure: Callable[[HedgerowError], bytes]) -> Method:
+        most = self._service.settings.max_streams
+        return replace(
+            self._prediction(api), max_streams=most, failure=failure, streams=self.streams
+        )
 
     def _query(self, respond: Callable[[Service, bytes], Steps[bytes]]) -> Method:
         def steps(data: bytes) -> Steps[bytes]:
