@@ -12,6 +12,9 @@ from hedgerow_proto.requests import Extras
 
 COPIES = 4  # of a binary answer: its arrays, its parts, the whole of those, and the transport's
 
+Writer = Callable[[Prediction, list[str]], list[Any]]
+"""Gives the answers of the calls that have these ids, and that share the prediction's rows."""
+
 
 class Call(ABC):
     """One request and its answer. Only `wanted` and `hand_back` are used off its event loop."""
@@ -67,8 +70,8 @@ class Head(Protocol):
     def rows(self, values: list[Any], schema: Schema) -> Rows:
         """The rows of all the calls that have these values, in order."""
 
-    def write(self, prediction: Prediction, ids: list[str], max_rows: int) -> list[Any]:
-        """The answer to each of those calls."""
+    def writer(self, size: int, max_rows: int) -> Writer:
+        """It may be used again and again, for one version's predictions."""
 
 
 class Api(Protocol):

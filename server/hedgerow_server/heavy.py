@@ -69,7 +69,7 @@ class HeavyPredictions:
             answer_bytes = int(size * row.answer_bytes * head.expansion)
             with (yield from self._memory(working + answer_bytes, size)):
                 prediction, seconds = yield from self._score(predictor, encoded, options, row.steps)
-                (answer,) = head.write(prediction, [call.id], row.max_rows)
+                (answer,) = head.writer(size, row.max_rows)(prediction, [call.id])
                 labels = prediction.label_indices
                 del prediction
                 touch(len(answer) if isinstance(answer, bytes) else 0)  # for gRPC's copy of it

@@ -17,7 +17,7 @@ from hedgerow.prediction import Prediction
 from hedgerow_proto.descriptions import Description
 from hedgerow_proto.errors import DeadlineError, LimitError, OverloadedError, ServerError, status_of
 from hedgerow_server import logs
-from hedgerow_server.calls import Api, Call, Head
+from hedgerow_server.calls import Api, Call, Head, Writer
 from hedgerow_server.heavy import HeavyPredictions
 from hedgerow_server.memory import Budget
 from hedgerow_server.metrics import families
@@ -49,18 +49,18 @@ class Service:
 
     def predict(self, head: Head, calls: list[Call]) -> None:
         """Answer calls that share a head. A failure is narrowed down to the call that caused it."""
-        predictor, size, row = None, 0, None
+        predictor, size, light = None, 0, None
         try:
             if served := self.repository.find(head.model, head.version):
                 predictor = served.predictor
-                size = head.size(predictor.model.schema)
-                row = served.estimate(head.options, self.settings)
-            if not (predictor and row and size <= row.light_rows):
+                light = served.writers.get(head) or served.light(head, self.settings)
+            if not (predictor and light):
                 for call in calls:
                     job = Job(call, head.api, head.model)
                     self._defer(job, self._heavy.answer(job, head))
                 return
-            answers = self._answer(predictor, head, calls, size, row.max_rows)
+            size, write = light
+            answers = self._answer(predictor, head, calls, size, write)
         except Exception as error:
             if len(calls) == 1:
                 calls[0].fail(self.count_failure(error, head.api, calls[0], predictor, size))
@@ -126,7 +126,7 @@ class Service:
         return snapshot
 
     def _answer(
-        self, predictor: Predictor, head: Head, calls: list[Call], size: int, max_rows: int
+        self, predictor: Predictor, head: Head, calls: list[Call], size: int, write: Writer
     ) -> list[Any]:
         now, values, ids, started = time(), [], [], []
         for call in calls:
@@ -141,9 +141,9 @@ class Service:
         prediction = predictor.predict(encoded, breakdown, top, 1, rules, attributions)
         seconds = perf_counter() - began
         if len(calls) > 1 and (prediction.warnings or prediction.breakdown):
-            answers = _write_apart(head, prediction, ids, max_rows)
+            answers = _write_apart(write, prediction, ids)
         else:
-            answers = head.write(prediction, ids, max_rows)
+            answers = write(prediction, ids)
         scored = Scored(seconds, encoded.matrix, prediction.label_indices, encoded.warnings)
         self._recorder.note(head.api, predictor, "OK", started, size, scored)
         return answers
@@ -158,16 +158,16 @@ class Service:
         return self.count_failure(error, job.api, call, job.predictor, job.rows)
 
 
-def _write_apart(head: Head, whole: Prediction, ids: list[str], max_rows: int) -> list[Any]:
+def _write_apart(write: Writer, whole: Prediction, ids: list[str]) -> list[Any]:
     """Warnings and members number their rows, so a call that has any is written on its own."""
     size = len(whole) // len(ids)
 
     def alone(at: int) -> Any:
-        return head.write(batches.cut(whole, at * size, (at + 1) * size), [ids[at]], max_rows)[0]
+        return write(batches.cut(whole, at * size, (at + 1) * size), [ids[at]])[0]
 
     if whole.breakdown and whole.breakdown.members:
         return list(map(alone, range(len(ids))))
-    answers = head.write(replace(whole, warnings=()), ids, max_rows)
+    answers = write(replace(whole, warnings=()), ids)
     for at in {row // size for _, rows in whole.warnings for row in rows.tolist()}:
         answers[at] = alone(at)
     return answers

@@ -1,5 +1,6 @@
 """The hedgerow.v1 API."""
 
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -14,9 +15,10 @@ from hedgerow_proto.errors import write_failure
 from hedgerow_proto.messages import numbers_of, parse, serialized, v1
 from hedgerow_proto.parts import field, joined
 from hedgerow_proto.predictions import write_prediction
-from hedgerow_proto.requests import Extras, read_options, read_rows, read_version
+from hedgerow_proto.requests import PLAIN, Extras, read_options, read_rows, read_version
 from hedgerow_server.apis.protobuf import ProtobufApi
-from hedgerow_server.calls import COPIES
+from hedgerow_server.apis.stencils import Stencils
+from hedgerow_server.calls import COPIES, Writer
 from hedgerow_server.scheduler import Steps
 from hedgerow_server.service import Service
 
@@ -45,7 +47,11 @@ class NativeHead(NamedTuple):
             return np.ndarray((len(values) * self.row_count, columns), dtype, b"".join(values))
         return values[0] if len(values) == 1 else list(chain.from_iterable(values))
 
-    def write(self, prediction: Prediction, ids: list[str], max_rows: int) -> list[bytes]:
+    def writer(self, size: int, max_rows: int) -> Writer:
+        write = partial(self._write, max_rows)
+        return Stencils(write) if size == 1 and self.options == PLAIN else write
+
+    def _write(self, max_rows: int, prediction: Prediction, ids: list[str]) -> list[bytes]:
         calls = len(ids)
         parts = write_prediction(prediction, calls, self.compact, max_rows)
         return joined(field(_IN_STREAM, parts, calls) if self.api == STREAM else parts, calls)

@@ -17,7 +17,7 @@ from hedgerow.rows import Rows, Table, column_of
 from hedgerow_proto.errors import UnavailableError
 from hedgerow_proto.requests import Extras
 from hedgerow_server.apis.tensors import DATATYPES, Tensor
-from hedgerow_server.calls import COPIES
+from hedgerow_server.calls import COPIES, Writer
 from hedgerow_server.scheduler import Steps
 from hedgerow_server.service import Service
 
@@ -123,7 +123,7 @@ class Request(ABC):
         )
 
     @abstractmethod
-    def write(self, prediction: Prediction, ids: list[str], max_rows: int) -> list[Any]: ...
+    def writer(self, size: int, max_rows: int) -> Writer: ...
 
     def outputs(self, prediction: Prediction, calls: int) -> list[Output]:
         lone = self.mlserver or prediction.probabilities is None

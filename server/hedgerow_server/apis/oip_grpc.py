@@ -17,10 +17,12 @@ from hedgerow.prediction import Prediction
 from hedgerow_proto.errors import failure_of
 from hedgerow_proto.messages import Message, classes, descriptors, numbers_of, parse, serialized
 from hedgerow_proto.parts import Part, chunks, field, joined, one_or_each, packed, string, texts
-from hedgerow_proto.requests import require_width
+from hedgerow_proto.requests import PLAIN, require_width
 from hedgerow_server.apis import oip
 from hedgerow_server.apis.protobuf import ProtobufApi
+from hedgerow_server.apis.stencils import Stencils
 from hedgerow_server.apis.tensors import Contents, Tensor, raw_parts
+from hedgerow_server.calls import Writer
 from hedgerow_server.scheduler import Steps
 from hedgerow_server.service import Service
 
@@ -56,7 +58,10 @@ class GrpcRequest(oip.Request):
         super().__init__(message.model_name, message.model_version, inputs, outputs, top, mlserver)
         self.api, self._raw = api, raw
 
-    def write(self, prediction: Prediction, ids: list[str], max_rows: int) -> list[bytes]:
+    def writer(self, size: int, max_rows: int) -> Writer:
+        return Stencils(self._write) if size == 1 and self.options == PLAIN else self._write
+
+    def _write(self, prediction: Prediction, ids: list[str]) -> list[bytes]:
         """It answers in the form in which it was asked: raw, or in each tensor's `contents`."""
         calls = len(ids)
         parts: list[Part] = [

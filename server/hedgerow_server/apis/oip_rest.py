@@ -13,6 +13,7 @@ from hedgerow_proto.parts import Part, chunks, joined, one_or_each, sizes
 from hedgerow_proto.requests import require_width
 from hedgerow_server.apis import json_pieces, oip, structure
 from hedgerow_server.apis.tensors import Contents, Tensor, raw_parts
+from hedgerow_server.calls import Writer
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 API = "oip_rest"
@@ -50,7 +51,10 @@ class RestRequest(oip.Request):
         tensors = tuple(Tensor(*each[:3]) for each in inputs)
         super().__init__(model, version, tensors, tuple(self._binary_outputs), top, mlserver)
 
-    def write(self, prediction: Prediction, ids: list[str], max_rows: int) -> list[Body]:
+    def writer(self, size: int, max_rows: int) -> Writer:
+        return self._write
+
+    def _write(self, prediction: Prediction, ids: list[str]) -> list[Body]:
         calls, echoes = len(ids), [orjson.dumps(each) for each in ids]
         heading = _heading(prediction.model, prediction.version, oip.parameters(prediction))
         parts: list[Part] = [heading, one_or_each(echoes), b',"outputs":[']

@@ -8,6 +8,7 @@ from hedgerow.engine.predictor import Predictor
 from hedgerow.storage.files import unpack
 from hedgerow_proto.requests import Extras
 from hedgerow_server import limits
+from hedgerow_server.calls import Head, Writer
 from hedgerow_server.memory import Budget, touch
 from hedgerow_server.models.listing import File
 from hedgerow_server.settings import Settings
@@ -15,7 +16,7 @@ from hedgerow_server.settings import Settings
 # Memory, as multiples of the file's size: at the peak of making a thing, and to hold it.
 LOAD_PEAK, _MODEL_HELD = 8, 3.7
 _TABLES_PEAK, _TABLES_HELD = 5, 2.7
-_MOST_ESTIMATES = 64
+_MOST_REMEMBERED = 64
 
 
 @dataclass(eq=False)
@@ -25,6 +26,7 @@ class Served:
     size: int  # of its file
     named_at: float | None = None  # when a call last asked for it by its version
     can_attribute: bool = False  # Its tables for attributions are built.
+    writers: dict[Head, tuple[int, Writer]] = field(default_factory=dict)  # and rows in a call
     _estimates: dict[Extras, limits.Estimate] = field(default_factory=dict)
 
     def estimate(self, options: Extras, settings: Settings) -> limits.Estimate | None:
@@ -33,9 +35,19 @@ class Served:
             return found
         if options.attributions and not self.can_attribute:
             return None
-        if len(self._estimates) >= _MOST_ESTIMATES:
+        if len(self._estimates) >= _MOST_REMEMBERED:
             self._estimates.clear()
         found = self._estimates[options] = limits.estimate(self.predictor, options, settings)
+        return found
+
+    def light(self, head: Head, settings: Settings) -> tuple[int, Writer] | None:
+        """The rows in such a call, and the writer of its answer. None if it is a heavy one."""
+        size, row = head.size(self.predictor.model.schema), self.estimate(head.options, settings)
+        if not row or size > row.light_rows:
+            return None
+        if len(self.writers) >= _MOST_REMEMBERED:
+            self.writers.clear()
+        found = self.writers[head] = size, head.writer(size, row.max_rows)
         return found
 
     def build_tables(self, budget: Budget) -> None:

@@ -33,6 +33,8 @@ from hedgerow_server.transports.transfers import TICK_SECONDS, Transfers
 _Receive, _AwaitClose = cygrpc.ReceiveMessageOperation, cygrpc.ReceiveCloseOnServerOperation
 _Headers, _Send = cygrpc.SendInitialMetadataOperation, cygrpc.SendMessageOperation
 _Status = cygrpc.SendStatusFromServerOperation
+# These hold no state that is ever read, so all calls can share them.
+_HEADERS, _OK, _CLOSE = _Headers(None, 0), _Status(None, 0, b"", 0), _AwaitClose(0)
 _MORE_FOLLOWS = cygrpc.WriteFlag.buffer_hint  # Its write waits for the next, and so is free.
 
 _READ_AHEAD = 32  # messages of one stream
@@ -66,10 +68,10 @@ class Unary(Call):
         self._call.start_server_batch((_Receive(0),), self._received)
 
     def succeed(self, answer: bytes) -> None:
-        self._finish(_Headers(None, 0), _Send(answer, 0), _Status(None, 0, b"", 0))
+        self._finish(_HEADERS, _Send(answer, 0), _OK)
 
     def fail(self, error: HedgerowError) -> None:
-        self._finish(_Headers(None, 0), _status(error))
+        self._finish(_HEADERS, _status(error))
 
     def defer(self, start: Callable[[], None]) -> None:
         self._left = False
@@ -111,7 +113,7 @@ class Unary(Call):
     def _finish(self, *operations: Any) -> None:
         self.values = None
         if self._left is None:
-            operations = *operations, _AwaitClose(0)
+            operations = *operations, _CLOSE
         else:
             self._loop.deferred.discard(self)
         self._loop.leaving[self] = perf_counter()
@@ -166,7 +168,7 @@ class Stream:
         self._ending: HedgerowError | None = None
         method.streams[self] = None
         self.call.start_server_batch((_AwaitClose(0),), self._closed)
-        self.call.start_server_batch((_Headers(None, 0),), _ignore)
+        self.call.start_server_batch((_HEADERS,), _ignore)
         self._read()
 
     @property
@@ -242,9 +244,7 @@ class Stream:
 
     def _close(self, error: HedgerowError | None) -> None:
         self._sending = True
-        self.call.start_server_batch(
-            (_status(error) if error else _Status(None, 0, b"", 0),), _ignore
-        )
+        self.call.start_server_batch((_status(error) if error else _OK,), _ignore)
 
     def _closed(self, _: Any) -> None:
         self.closed, self.heavy = True, None
@@ -415,7 +415,7 @@ def _ignore(_: Any) -> None:
 
 
 def _refuse(call: Any, status: Any, then: Callable[[Any], None] = _ignore) -> None:
-    call.start_server_batch((_Headers(None, 0), status, _AwaitClose(0)), then)
+    call.start_server_batch((_HEADERS, status, _AwaitClose(0)), then)
 
 
 def _cancel(call: Any, error: HedgerowError) -> None:
