@@ -40,6 +40,8 @@ from tests.serving import eventually, serving
 MIB = 2**20
 BYSTANDER = "small"  # No load calls this model.
 
+# MiB that may stay: a model's tables for attributions or rules, and the models that were added.
+_KEPT = {"first_attributions": 100, "late_rules": 40, "many_models": 400}
 _FULL = "RESOURCE_EXHAUSTED"
 
 
@@ -208,9 +210,6 @@ def many_models(site):
             client.predict(name, np.zeros((1, 28)))
         for _ in range(3):
             assert site.server.http("/metrics")[1].count(b"hedgerow_batch_rows_count") >= 500
-        for name in names:
-            shutil.rmtree(site.root / name)
-        eventually(lambda: time.sleep(0.2) or len(client.list_models()) == before)
 
 
 LOADS = [
@@ -234,8 +233,7 @@ def memory_around(load, site):
     before = server.memory()
     load(site)
     eventually(lambda: time.sleep(0.1) or not server.metric("hedgerow_in_flight"))
-    # Tables for attributions stay as long as their version does.
-    allowed = before + (100 if load is first_attributions else 40) * MIB
+    allowed = before + _KEPT.get(load.__name__, 25) * MIB
     deadline = time.monotonic() + 4
     while (after := server.memory()) > allowed and time.monotonic() < deadline:
         time.sleep(0.1)

@@ -66,11 +66,12 @@ def on_load_core() -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
-def hedgerow(path: Path, workers: int = 1) -> AbstractContextManager[Running]:
-    """Serve a folder that holds `MODEL`, with the default settings. Two workers get both cores."""
+def hedgerow(
+    path: Path, workers: int = 1, cores: tuple[int, ...] = (SERVER_CORE,)
+) -> AbstractContextManager[Running]:
+    """Serve a folder that holds `MODEL`, with the default settings."""
     port, http_port = _free_ports(2)
     command = sys.executable, "-m", "hedgerow_cli", "serve", path, "--workers", workers
-    cores = (SERVER_CORE, LOAD_CORE)[:workers]
     return _started(
         [*command, "--port", port, "--http-port", http_port], port, http_port, cores=cores
     )

@@ -1,8 +1,9 @@
-"""One-row calls beside Triton 2.51, whose backend scores nothing, so no model could be served faster.
+"""One-row calls beside Triton 2.51 with a backend that scores nothing, which no model can beat.
 
 Hedgerow serves 100 boosted trees of 31 leaves on 28 numbers, with its default limits and metrics.
 The rows with text go to such a model of adult. Each server is pinned to one core, and h2load or the
-Python client to another. Servers take turns, and no call may fail.
+Python client to another. Servers take turns, and no call may fail. For the row about workers, each
+server has both cores and 16 connections.
 """
 
 from collections.abc import Iterator
@@ -70,7 +71,7 @@ def run() -> Iterator[Result]:
         yield from _beside_triton(streams, 4, "four streams", 1.2)
         yield from _beside_triton(rest, 64, "64 connections", 0.7)
         yield from _extras(ours, x, record)
-        yield _two_workers(ours, models, native)
+        yield _two_workers(models, native)
         yield from _client(ours, {"an array": (MODEL, x), "a dict with text": (TEXT, record)})
 
 
@@ -164,16 +165,17 @@ def _extras(server: Running, x: Array, record: dict[str, object]) -> Iterator[Re
             yield Result(f"{api}, {name}", figures, "/s", at_most=calls[api][name][1])
 
 
-def _two_workers(one: Running, models: Path, request: bytes) -> Result:
-    def cpu_a_call(server: Running, workers: int) -> float:
-        process, count = psutil.Process(server.pid), 32_000
+def _two_workers(models: Path, request: bytes) -> Result:
+    def cpu_a_call(server: Running) -> float:
+        process, count = psutil.Process(server.pid), 16_000
         processes = process, *process.children()
         before = sum(sum(each.cpu_times()[:2]) for each in processes)
-        load.drive(Target(server, _PREDICT, request), count, 64 * workers, 8 * workers)
+        load.drive(Target(server, _PREDICT, request), count, 256, 16)
         return (sum(sum(each.cpu_times()[:2]) for each in processes) - before) / count
 
-    with servers.hedgerow(models, workers=2) as two:
-        turns = [(cpu_a_call(two, 2), cpu_a_call(one, 1)) for _ in range(8)][1:]
+    both = servers.SERVER_CORE, servers.LOAD_CORE
+    with servers.hedgerow(models, 2, both) as two, servers.hedgerow(models, 1, both) as one:
+        turns = [(cpu_a_call(two), cpu_a_call(one)) for _ in range(_ROUNDS + 1)][1:]
     figures = dict(zip((US, "one worker"), map(Figure.of, zip(*turns, strict=True)), strict=True))
     return Result("CPU for a call, with two workers", figures, at_most=1.15)
 

@@ -9,6 +9,7 @@ import grpc
 from hedgerow.prediction import Prediction
 from hedgerow.rows import Rows
 from hedgerow_client.base import BaseClient, finite
+from hedgerow_client.forks import NO_FORK
 from hedgerow_client.plans import (
     Plan,
     Result,
@@ -106,7 +107,8 @@ class Client(BaseClient):
                     step = next(plan)
                     continue
                 try:
-                    answer = step.method(step.data, step.timeout, self._metadata)
+                    with NO_FORK:
+                        answer = step.method(step.data, step.timeout, self._metadata)
                 except grpc.RpcError as failed:
                     step = plan.throw(failed.with_traceback(None))
                 else:

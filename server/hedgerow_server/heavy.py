@@ -66,6 +66,7 @@ class HeavyPredictions:
             if size * row.steps / 1e9 > _SLICE_SECONDS:
                 yield 0
             working = min(_WORKING_BYTES, size * int(row.steps))
+            working += served.rules_bytes if options.rules else 0
             answer_bytes = int(size * row.answer_bytes * head.expansion)
             with (yield from self._memory(working + answer_bytes, size)):
                 prediction, seconds = yield from self._score(predictor, encoded, options, row.steps)
@@ -73,6 +74,8 @@ class HeavyPredictions:
                 labels = prediction.label_indices
                 del prediction
                 touch(len(answer) if isinstance(answer, bytes) else 0)  # for gRPC's copy of it
+        if options.rules and not options.top and size:
+            served.rules_bytes = 0
         require_wanted(call)
         scored = Scored(seconds, encoded.matrix, labels, encoded.warnings)
         self._recorder.note(head.api, predictor, "OK", [call.started], size, scored)

@@ -114,6 +114,20 @@ def test_no_server_and_a_silent_one_are_typed_errors():
             client.predict("numeric", X)
 
 
+def test_a_process_may_fork_while_other_threads_call(server):
+    script = f"""
+import os, hedgerow_client
+from tests.server.wire import under_load
+client = hedgerow_client.Client({server.address!r})
+with under_load(call := lambda: client.predict("numeric", [[1, 2, 3]])):
+    for _ in range(15):
+        if not (child := os.fork()):
+            os._exit(len(call()) - 1)
+        assert os.waitpid(child, 0)[1] == 0
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
+
+
 def test_the_client_loads_no_engine():
     check = (
         "import sys, hedgerow_client;"

@@ -6,12 +6,13 @@ from importlib.resources import files
 
 import pytest
 
+import hedgerow
 from hedgerow import storage
 from hedgerow_cli import main
 from hedgerow_client import Client, ModelNotFoundError, UnavailableError
 from tests.server.models import X, numeric
 from tests.server.wire import PREDICT, health, json_matrix, matrix_request, refusal
-from tests.serving import eventually, serving
+from tests.serving import assert_same, eventually, serving
 
 PENGUINS = str(files("hedgerow_cli") / "data" / "penguins.csv")
 
@@ -108,3 +109,16 @@ def test_a_deleted_versions_number_is_not_given_to_another_model(root):
         assert storage.save(numeric(2), root / "one").name == "3.msgpack"
         assert client.predict("one", X, version=3).fingerprint != pinned
         assert client.predict("one", X).fingerprint == pinned
+
+
+def test_a_start_with_many_models_serves_the_good_ones_and_names_the_bad(root):
+    for seed in range(150):
+        storage.save(numeric(seed, members=20), root / f"{seed}-model.msgpack")
+    (root / "99-model.msgpack").write_bytes(b"bad")
+    with serving(root, threads=2) as server, server.client() as client:
+        assert len(served(client)) == 151
+        assert [event["model"] for event in server.events("Cannot load")] == ["99-model"]
+        for name in "0-model", "98-model":
+            expected = hedgerow.load(root / f"{name}.msgpack").predict(X, top=2)
+            assert_same(client.predict(name, X, top=2), expected)
+        assert not server.workers()

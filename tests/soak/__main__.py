@@ -3,6 +3,8 @@
 It exits with 1 unless every answer was right, every call that should succeed did, and memory
 stayed flat. Two failures are in order, and are counted apart: a call may be shed during a flood,
 and one that nothing retries (REST, a stream, a probe) may be cut when its worker is killed.
+
+Then each of the hard loads meets a worker with a budget, which must hold and return to its floor.
 """
 
 import sys
@@ -16,10 +18,12 @@ from time import monotonic
 
 import psutil
 
+from tests import loads
 from tests.soak import calls, disturbances
 from tests.soak.ledger import Ledger
 from tests.soak.site import open_site
 
+_BUDGET_MIB = 1024
 _CALLERS = 4
 _PAUSE_SECONDS = 0.002  # between one caller's calls, which bounds their number
 _LEAST_ROUNDS = 9
@@ -37,6 +41,18 @@ def soak(root, seconds, seed):
                 ledger.memory.append(min(sizes))  # Load makes peaks; a leak lifts the floor.
         ledger.record("stop", disturbances.stop, site)
     return ledger
+
+
+def hard_loads(root):
+    """Each load in turn, on one worker with a budget. Gives those that passed it."""
+    with loads.site_in(root, max_memory=f"{_BUDGET_MIB}MiB") as site:
+        for load in loads.LOADS:
+            before, peak, after = (size / loads.MIB for size in loads.memory_around(load, site))
+            print(
+                f"{load.__name__:<20} {before:4.0f} MiB before, {peak:5.0f} at most, {after:4.0f} after"
+            )
+            if peak > _BUDGET_MIB:
+                yield f"{load.__name__} passed the budget of {_BUDGET_MIB:,} MiB"
 
 
 def _round(site, ledger, rng):
@@ -79,7 +95,8 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     with TemporaryDirectory() as root:
         ledger = soak(Path(root), **vars(parser.parse_args()))
-    problems = list(ledger.problems())
+    with TemporaryDirectory() as root:
+        problems = [*ledger.problems(), *hard_loads(Path(root))]
     print(ledger, *problems, "FAILED" if problems else "Passed", sep="\n\n")
     return bool(problems)
 

@@ -103,6 +103,11 @@ class _Checker:
         _require(not np.isnan(tree.thresholds).any(), "a threshold is not a number")
         fits = (self.is_category[tree.features] == (kinds == CATEGORIES)) | (kinds == HALF_SPACE)
         _require(fits.all(), "a split does not fit its feature's kind")
+        lists = tree.sizes, tree.listed, tree.coefficients
+        if any(each.shape != (0,) for each in lists) or (kinds != THRESHOLD).any():
+            self.lists(tree, kinds)
+
+    def lists(self, tree: Tree, kinds: Array) -> None:
         _finite(tree.sizes, (int((kinds != THRESHOLD).sum()),), "a tree's sizes")
         _within(tree.sizes, 0, 2**30, "a list's size")
         _require(tree.listed.shape == (tree.sizes.sum(),), "a tree's lists do not fit their sizes")

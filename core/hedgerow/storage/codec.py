@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from math import prod
 from types import NoneType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -48,7 +48,8 @@ def encode(value: Any) -> Any:
 
 def decode(document: Any) -> model.Model:
     try:
-        decoded: model.Model = _map(model.Model)(document, "model")
+        with np.errstate(invalid="ignore"):  # Widening a signalling NaN would warn.
+            decoded: model.Model = _map(model.Model)(document, "model")
     except RecursionError:
         raise ModelFileError("it is nested too deeply") from None
     return decoded
@@ -109,17 +110,19 @@ def _choice(*choices: str | None) -> _Decoder:
 
 
 def _array(dtype: type) -> _Decoder:
+    stored = {name: each for name, each in _DTYPES.items() if np.can_cast(each, dtype)}
+
     def decoder(value: Any, where: str) -> Array:
-        match value:
-            case {"dtype": str(name), "shape": [*shape], "data": bytes(data)} if (
-                name in _DTYPES
+        if type(value) is dict:
+            name, shape, data = cast(Any, map(value.get, ("dtype", "shape", "data")))
+            if (
+                (type(name), type(shape), type(data)) == (str, list, bytes)
+                and name in stored
                 and len(shape) in (1, 2)
                 and all(type(length) is int and 0 <= length < 2**30 for length in shape)
-                and prod(shape) * _DTYPES[name].itemsize == len(data)
-                and np.can_cast(_DTYPES[name], dtype)
+                and prod(shape) * stored[name].itemsize == len(data)
             ):
-                with np.errstate(invalid="ignore"):
-                    return np.frombuffer(data, _DTYPES[name]).astype(dtype).reshape(shape)
+                return np.ndarray(shape, stored[name], data).astype(dtype)
         raise _malformed(where, f"an array of {dtype.__name__} whose data fits its shape")
 
     return decoder

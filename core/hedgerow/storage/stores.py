@@ -51,13 +51,13 @@ class LocalStore:
         return type(self)(self.path / name)
 
     def where(self, name: str = "") -> str:
-        return str(self.path / name)
+        return f"{self.path}{os.sep}{name}" if name else str(self.path)  # Joining Paths is slow.
 
     def list(self) -> list[str]:
         return os.listdir(self.path)  # noqa: PTH208
 
     def stamp(self, name: str = "") -> Stamp:
-        found = (self.path / name if name else self.path).stat()
+        found = os.stat(self.where(name))  # noqa: PTH116
         return Stamp(
             found.st_size, (found.st_dev, found.st_ino), (found.st_mtime_ns, found.st_mode)
         )

@@ -72,7 +72,7 @@ class NativeApi(ProtobufApi):
         rows, size = read_rows(request, self._max_rows)
         form = _RECORDS if type(rows) is list and size else object()
         if type(rows) is np.ndarray:
-            form, rows = (rows.dtype.str, rows.shape[1]), rows.base
+            form, rows = (rows.dtype, rows.shape[1]), rows.base
         version, options = read_version(request), read_options(request)
         head = NativeHead(self.name, request.model, version, options, request.compact, size, form)
         if type(form) is tuple and blocked is data:

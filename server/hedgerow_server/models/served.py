@@ -1,7 +1,9 @@
 """One version in memory."""
 
 import gc
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from threading import Lock
 from weakref import finalize
 
 from hedgerow.engine.predictor import Predictor
@@ -10,13 +12,17 @@ from hedgerow_proto.requests import Extras
 from hedgerow_server import limits
 from hedgerow_server.calls import Head, Writer
 from hedgerow_server.memory import Budget, touch
+from hedgerow_server.models.helper import Helper
 from hedgerow_server.models.listing import File
 from hedgerow_server.settings import Settings
 
 # Memory, as multiples of the file's size: at the peak of making a thing, and to hold it.
 LOAD_PEAK, _MODEL_HELD = 8, 3.7
 _TABLES_PEAK, _TABLES_HELD = 5, 2.7
+_RULES_HELD = 2
 _MOST_REMEMBERED = 64
+# Building a small model is nearly all Python, and two at once only pass the GIL to and fro.
+_SMALL_BYTES, _SMALL_TURN = 2**21, Lock()
 
 
 @dataclass(eq=False)
@@ -24,6 +30,7 @@ class Served:
     file: File
     predictor: Predictor
     size: int  # of its file
+    rules_bytes: int  # that its trees may yet take, as each is first asked for rules
     named_at: float | None = None  # when a call last asked for it by its version
     can_attribute: bool = False  # Its tables for attributions are built.
     writers: dict[Head, tuple[int, Writer]] = field(default_factory=dict)  # and rows in a call
@@ -57,14 +64,17 @@ class Served:
         self.can_attribute = True
 
 
-def load(name: str, file: File, data: bytes, budget: Budget) -> Served:
+def load(name: str, file: File, data: bytes, budget: Budget, helper: Helper | None) -> Served:
     touch(2 * len(data))
-    model, fingerprint = unpack(data)
-    predictor = Predictor(model, name, file.version, fingerprint)
-    predictor.warm()
+    small = len(data) < _SMALL_BYTES
+    stored = helper.unpack(data) if helper and small else None
+    with _SMALL_TURN if small else nullcontext():
+        model, fingerprint = stored or unpack(data)
+        predictor = Predictor(model, name, file.version, fingerprint)
+        predictor.warm()
     gc.freeze()  # Collections, which pause every call, then skip its objects.
     _hold(predictor, len(data) * _MODEL_HELD, budget)
-    return Served(file, predictor, len(data))
+    return Served(file, predictor, len(data), len(data) * _RULES_HELD)
 
 
 def _hold(predictor: Predictor, size: float, budget: Budget) -> None:

@@ -21,6 +21,7 @@ from hedgerow_server import logs
 from hedgerow_server.memory import Budget
 from hedgerow_server.metrics.recorder import Recorder
 from hedgerow_server.models import served as serving
+from hedgerow_server.models.helper import Helper
 from hedgerow_server.models.listing import File, Listing, Root, Source
 from hedgerow_server.models.served import Served
 from hedgerow_server.models.tasks import Tasks
@@ -32,6 +33,8 @@ STUCK = f"reading it has taken more than {_STUCK_SECONDS} seconds"
 _EMPTIED = "all of its models have gone at once, as when a volume is unmounted"
 _UNUSED_SECONDS = 60
 _LOOKS_A_SECOND = 500
+_MANY_LOADS = 50
+_LEAST_LOADS = 4  # at once, so that slow storage is read while a model is built
 _MISSES = 2  # A model goes at the second look that misses it, since `rm` then `cp` leaves a gap.
 
 
@@ -75,10 +78,15 @@ class Watcher:
         self.entries: dict[str, Entry] = {}
         self._own = Entry("")  # the root's
         self._identity: Hashable = None  # of the root that held the models
-        self._looks, self._loads = Tasks(1, patience=0.1), Tasks(max(2, threads), patience=2)
+        self._looks, self._loads = (
+            Tasks(1, patience=0.1),
+            Tasks(max(_LEAST_LOADS, threads), patience=2),
+        )
         self._reading: dict[tuple[str, int], tuple[float, str]] = {}
         self._stuck: set[tuple[str, int]] = set()
         self._tables: dict[Served, Future[None]] = {}
+        self._threads = threads
+        self._helper: Helper | None = None
         self._lock = RLock()  # It is never held while storage is read.
 
     def poll(self) -> None:
@@ -87,9 +95,14 @@ class Watcher:
     def settle(self) -> None:
         """Poll, and wait until all that it starts has ended or is stuck."""
         self.poll()
-        while self._unfinished() > len(self._stuck):
-            sleep(0.002)
+        while (left := self._unfinished() - len(self._stuck)) > 0:
+            if len(self._loads) > _MANY_LOADS and self._threads > 1 and not self._helper:
+                self._helper = Helper()
+            sleep(min(0.1, 0.002 * left))
             self.tend()
+        if self._helper:
+            self._helper.close()
+            self._helper = None
 
     def tend(self) -> None:
         """Go on past what hangs, report it, and free the versions that nobody names."""
@@ -259,7 +272,7 @@ class Watcher:
             with self._budget.loading(peak):
                 with self._timed(entry.name, file.version, where):
                     data = file.store.read(file.name, MAX_BYTES + 1)
-                served = serving.load(entry.name, file, data, self._budget)
+                served = serving.load(entry.name, file, data, self._budget, self._helper)
         except Exception as error:
             entry.failures[file.version] = _Failure(
                 file, _reason(error), monotonic() + _RETRY_SECONDS

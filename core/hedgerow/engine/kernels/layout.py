@@ -62,7 +62,7 @@ def _busyness(tree: Tree) -> Floats:
     """The fraction of the rows that reach each split. In a small tree all count as busy."""
     with np.errstate(all="ignore"):
         fractions = tree.weights[tree.kinds != LEAF] / tree.weights[0]
-    busy: Floats = np.nan_to_num(fractions)
+    busy: Floats = np.where(fractions >= 0, fractions, 0)
     return busy + (len(fractions) <= _SMALL_TREE)
 
 

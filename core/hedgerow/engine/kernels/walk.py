@@ -38,7 +38,7 @@ class Splits(NamedTuple):
     flags: Bytes
     starts: Array  # where each split's entries start in `listed`, and then their number
     listed: Ints
-    coefficients: Floats  # beside `listed`
+    coefficients: Floats  # beside `listed`, or none if there is no half-space
 
 
 def gather(trees: Sequence[Tree], outcomes: Sequence[Array]) -> Splits:
@@ -53,11 +53,15 @@ def gather(trees: Sequence[Tree], outcomes: Sequence[Array]) -> Splits:
         np.concatenate([getattr(tree, name) for tree in trees])
         for name in ("features", "thresholds", "flags", "sizes", "listed", "coefficients")
     )
-    starts, coefficients = np.zeros(len(kinds) + 1, np.int64), np.zeros(len(listed))
+    starts, coefficients = (
+        np.zeros(len(kinds) + 1, np.int64),
+        np.zeros(len(weights) and len(listed)),
+    )
     if len(listed):
         owners = list_owners(kinds, sizes)
         starts[1:] = np.bincount(owners, minlength=len(kinds)).cumsum()
-        coefficients[kinds[owners] == HALF_SPACE] = weights
+        if len(weights):
+            coefficients[kinds[owners] == HALF_SPACE] = weights
     children = np.delete(steps, roots).reshape(-1, 2)
     return Splits(
         steps[roots], children, kinds, features, thresholds, flags, starts, listed, coefficients
