@@ -8,7 +8,7 @@ import pytest
 from hedgerow_proto.requests import Extras, Outgoing
 from hedgerow_server.apis.native import NativeApi
 from hedgerow_server.apis.oip_grpc import OipApi
-from hedgerow_server.apis.oip_rest import RestApi
+from hedgerow_server.apis.oip_rest import Body, RestApi
 from hedgerow_server.batch import Batch
 from tests import generate
 from tests.server.inside import LocalCall, opened
@@ -31,7 +31,9 @@ def outcomes(service, api, requests):
         batch.add(api, call, data)
     groups = len(batch.waiting)
     batch.answer()
-    return [repr(call.outcome()) for call in calls], groups
+    found = [call.outcome() for call in calls]
+    whole = (o._replace(pieces=b"".join(o.pieces)) if isinstance(o, Body) else o for o in found)
+    return list(map(repr, whole)), groups
 
 
 def assert_merged_as_alone(service, api, requests):

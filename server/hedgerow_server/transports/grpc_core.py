@@ -37,6 +37,7 @@ _Status = cygrpc.SendStatusFromServerOperation
 _HEADERS, _OK, _CLOSE = _Headers(None, 0), _Status(None, 0, b"", 0), _AwaitClose(0)
 _MORE_FOLLOWS = cygrpc.WriteFlag.buffer_hint  # Its write waits for the next, and so is free.
 
+_INVITATIONS = 64  # calls of one method that may come in between two batches
 _READ_AHEAD = 32  # messages of one stream
 _SMALL_BYTES = 2**14
 _IDLE_SECONDS = 5  # after which a stream gives way to a new one, if there are too many
@@ -286,7 +287,7 @@ class Loop:
         self._server.start()
         # Each method has a queue of its own, so a probe never stands behind a crowd.
         for path, method in methods.items():
-            self._invitations += [self._inviter(path, method)] * (64 if method.api else 4)
+            self._invitations += [self._inviter(path, method)] * _INVITATIONS
         self._invite_unknown()
 
     def run(self, stopped: Event) -> None:
