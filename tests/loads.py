@@ -4,6 +4,7 @@ Each takes a `Site`, raises unless the server does right by it, and leaves nothi
 run them with the default settings, the soak within a budget, and a benchmark beside other calls.
 """
 
+import asyncio
 import gzip
 import json
 import shutil
@@ -11,7 +12,6 @@ import socket
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
-from threading import Event
 from types import SimpleNamespace
 
 import grpc
@@ -169,25 +169,22 @@ def many_rules(site):
 
 def silent_callers(site):
     """256 calls that never send their message, and 64 idle streams."""
-    done = Event()
 
-    def nothing():
-        done.wait(60)
-        yield from ()
-
-    with connect(site.server) as channel, site.server.client() as client:
-        try:
-            held = [channel.stream_unary(PREDICT).future(nothing()) for _ in range(256)]
-            held += [channel.stream_stream(STREAM)(nothing()) for _ in range(64)]
-            eventually(
-                lambda: _in_flight(site, "arriving") >= 256 and _in_flight(site, "streams") >= 64
-            )
+    def others_are_answered():
+        eventually(lambda: _in_flight(site, "arriving") >= 256 and _in_flight(site, "streams") >= 64)
+        with site.server.client() as client:
             assert len(client.predict("many", X, rules=True)) == len(X)
             assert len(list(client.stream("many", [X, X]))) == 2
-            time.sleep(1)
+        time.sleep(1)
+
+    async def hold():
+        async with grpc.aio.insecure_channel(site.server.address) as channel:
+            held = [channel.stream_unary(PREDICT)() for _ in range(256)]
+            held += [channel.stream_stream(STREAM)() for _ in range(64)]
+            await asyncio.to_thread(others_are_answered)
             assert not any(each.done() for each in held)
-        finally:
-            done.set()
+
+    asyncio.run(hold())
 
 
 def first_attributions(site):

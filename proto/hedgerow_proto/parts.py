@@ -13,7 +13,7 @@ from hedgerow.arrays import Array
 
 Part = bytes | list[bytes]
 
-CHUNK = 2**13  # values
+CHUNK = 2**11  # values
 _LENGTH_DELIMITED = 2
 
 

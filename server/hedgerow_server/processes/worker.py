@@ -35,7 +35,7 @@ _RENEW_SECONDS = 1
 _BEAT_SECONDS = 0.5
 _LINGER_SECONDS = 0.05  # for the last answers to be read, before their connections close
 # A call takes the GIL several times, and heavy work in Python keeps it for this long each time.
-_SWITCH_SECONDS = 0.0001
+_SWITCH_SECONDS = 0.00005
 
 
 class Worker:
