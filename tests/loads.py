@@ -171,7 +171,9 @@ def silent_callers(site):
     """256 calls that never send their message, and 64 idle streams."""
 
     def others_are_answered():
-        eventually(lambda: _in_flight(site, "arriving") >= 256 and _in_flight(site, "streams") >= 64)
+        eventually(
+            lambda: _in_flight(site, "arriving") >= 256 and _in_flight(site, "streams") >= 64
+        )
         with site.server.client() as client:
             assert len(client.predict("many", X, rules=True)) == len(X)
             assert len(list(client.stream("many", [X, X]))) == 2
@@ -183,6 +185,7 @@ def silent_callers(site):
             held += [channel.stream_stream(STREAM)() for _ in range(64)]
             await asyncio.to_thread(others_are_answered)
             assert not any(each.done() for each in held)
+        await asyncio.sleep(0.2)  # Their ends come back to this loop.
 
     asyncio.run(hold())
 

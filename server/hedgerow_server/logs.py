@@ -3,6 +3,8 @@
 import json
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
@@ -19,6 +21,15 @@ def warning(message: str, **fields: Any) -> None:
 
 def fault(message: str, error: BaseException, **fields: Any) -> None:
     _logger.error(message, exc_info=error, extra={"fields": fields})
+
+
+@contextmanager
+def faults() -> Iterator[None]:
+    """For a thread that must outlive any fault in its work."""
+    try:
+        yield
+    except Exception as error:
+        fault("Internal error", error)
 
 
 def configure() -> None:

@@ -18,6 +18,7 @@ from hedgerow_proto.errors import DeadlineError
 from hedgerow_server.calls import Call
 from hedgerow_server.limits import overloaded
 from hedgerow_server.memory import Budget
+from hedgerow_server.priority import in_background
 
 Result = TypeVar("Result")
 Steps = Generator[float, None, Result]
@@ -120,7 +121,8 @@ class Scheduler:
         finish: Callable[[], None] | None = None
         try:
             require_wanted(job.call)
-            job.resumes_at = next(job.steps) + monotonic()
+            with in_background():
+                job.resumes_at = next(job.steps) + monotonic()
         except StopIteration as done:
             finish = partial(job.call.hand_back, partial(job.call.succeed, done.value))
         except Exception as error:

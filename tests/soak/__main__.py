@@ -48,9 +48,7 @@ def hard_loads(root):
     with loads.site_in(root, max_memory=f"{_BUDGET_MIB}MiB") as site:
         for load in loads.LOADS:
             before, peak, after = (size / loads.MIB for size in loads.memory_around(load, site))
-            print(
-                f"{load.__name__:<20} {before:4.0f} MiB, then {peak:4.0f}, then {after:4.0f}"
-            )
+            print(f"{load.__name__:<20} {before:4.0f} MiB, then {peak:4.0f}, then {after:4.0f}")
             if peak > _BUDGET_MIB:
                 yield f"{load.__name__} passed the budget of {_BUDGET_MIB:,} MiB"
 

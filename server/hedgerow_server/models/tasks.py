@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from threading import Lock, Thread
 from time import monotonic
 
-from hedgerow_server import logs
+from hedgerow_server import logs, priority
 
 
 class Tasks:
@@ -47,12 +47,11 @@ class Tasks:
                     return key, self._queued.pop(key)
         return None
 
+    @priority.in_background()
     def _work(self, key: Hashable, task: Callable[[], None]) -> None:
         while True:
-            try:
+            with logs.faults():
                 task()
-            except Exception as error:
-                logs.fault("Cannot look for models", error)
             with self._lock:
                 del self._running[key]
                 if not (following := self._next()):

@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import os
 import signal
 import sys
 from collections.abc import Callable
@@ -14,7 +13,7 @@ import uvloop
 
 from hedgerow.engine.threads import available
 from hedgerow.errors import ModelFileError
-from hedgerow_server import logs, memory
+from hedgerow_server import logs, memory, priority
 from hedgerow_server.apis import structure
 from hedgerow_server.metrics import families
 from hedgerow_server.metrics.families import Snapshot
@@ -34,14 +33,12 @@ _TIDY_SECONDS = 0.25
 _RENEW_SECONDS = 1
 _BEAT_SECONDS = 0.5
 _LINGER_SECONDS = 0.05  # for the last answers to be read, before their connections close
-# A call takes the GIL several times, and heavy work in Python keeps it for this long each time.
-_SWITCH_SECONDS = 0.00005
 
 
 class Worker:
     def __init__(self, path: Path, settings: Settings, ports: Ports) -> None:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        _wake_without_preempting()
+        priority.set_up_process()
         memory.use_one_heap()
         self._path, self._settings, self._ports = path, settings, ports
         self._credentials, self._recorder = Credentials(settings), Recorder()
@@ -65,7 +62,6 @@ class Worker:
         `gather` gives the metrics of all workers, and `beat` is called while both loops turn.
         """
         self._load()
-        sys.setswitchinterval(_SWITCH_SECONDS)
         uvloop.run(self._serve(on_ready, gather or self.snapshot, beat))
 
     def snapshot(self) -> Snapshot:
@@ -119,6 +115,7 @@ class Worker:
         self._repeat(self._watcher.poll, self._settings.poll_seconds)
         self._repeat(self._tidy, _TIDY_SECONDS)
         self._repeat(self._credentials.renew, _RENEW_SECONDS)
+        priority.favour_this_thread()
         on_ready()
         if beat:
             self._beat(beat, -1)
@@ -143,10 +140,8 @@ class Worker:
     def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
         def repeat() -> None:
             while not self._stopped.wait(seconds):
-                try:
+                with logs.faults():
                     chore()
-                except Exception as error:
-                    logs.fault("Internal error", error)
 
         Thread(target=repeat, name=chore.__name__, daemon=True).start()
 
@@ -154,14 +149,3 @@ class Worker:
         self._watcher.tend()
         self._recorder.fold()  # Its notes would keep replaced models in memory.
         self._budget.settle()
-
-
-def _wake_without_preempting() -> None:
-    """Have Linux let a running thread go on when another wakes. Later threads inherit this.
-
-    gRPC's own threads read a connection, and wake the loop for each call. By default the loop would
-    take the core at once, and score that call alone, before the next had been read.
-    """
-    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
-        with suppress(OSError):  # Some sandboxes have only one policy.
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))

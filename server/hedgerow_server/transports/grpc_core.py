@@ -4,17 +4,20 @@
 which it is built. That layer is private, so no other file imports it, pyproject.toml bounds its
 version, and tests/server/test_grpc.py checks what is assumed of it here.
 
-Each operation is started with a function as its tag, and the loop calls that when it completes. All
-state belongs to the loop's thread. Another thread reaches it with an empty batch of operations,
-which completes at once.
+Each operation is started with a function as its tag, and the loop calls that when it completes.
+Heavy work reaches the loop with an empty batch of operations, which completes at once.
+
+gRPC joins and decompresses a message on the thread that receives it, which for a large one takes
+tens of milliseconds. A standby thread answers others meanwhile. Whichever of the two is outside
+gRPC holds `_turn`, and all state belongs to it.
 """
 
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from threading import Event
-from time import perf_counter, time
+from threading import Event, Lock, Thread
+from time import perf_counter, sleep, time
 from typing import Any
 
 import grpc
@@ -22,7 +25,7 @@ from grpc._cython import cygrpc  # type: ignore[attr-defined]
 
 from hedgerow.errors import HedgerowError, InputError
 from hedgerow_proto.errors import DeadlineError, UnavailableError, failure_of
-from hedgerow_server import logs
+from hedgerow_server import logs, priority
 from hedgerow_server.batch import Batch
 from hedgerow_server.calls import Call
 from hedgerow_server.limits import overloaded
@@ -42,6 +45,7 @@ _READ_AHEAD = 32  # messages of one stream
 _SMALL_BYTES = 2**14
 _IDLE_SECONDS = 5  # after which a stream gives way to a new one, if there are too many
 _QUIET_TICK_SECONDS = 0.1
+_STANDBY_SECONDS = 0.004
 _NO_REQUEST = "the call has no request"
 _STOPPING = "the server is stopping"
 
@@ -66,7 +70,7 @@ class Unary(Call):
         self.deadline = event.call_details.deadline
         self._left: bool | None = None  # None until the call's end is awaited
         loop.arriving[self] = self.started = perf_counter()
-        self._call.start_server_batch((_Receive(0),), self._received)
+        loop.receive(self._call, self._received)
 
     def succeed(self, answer: bytes) -> None:
         self._finish(_HEADERS, _Send(answer, 0), _OK)
@@ -220,7 +224,7 @@ class Stream:
         paused = self._reading or self.heavy or len(self._messages) >= _READ_AHEAD
         if not (paused or self._all_read or self._ending or self.closed):
             self._reading, self._loop.listening[self] = True, perf_counter()
-            self.call.start_server_batch((_Receive(0),), self._received)
+            self._loop.receive(self.call, self._received)
 
     def _received(self, event: Any) -> None:
         self._reading = False
@@ -275,7 +279,8 @@ class Loop:
         self.deferred: set[Unary] = set()
         self.woken: dict[Stream, None] = {}
         self.stop_by: float | None = None  # Another thread sets it.
-        self.ticks = 0
+        self.ticks = self._polls = 0
+        self._turn = Lock()
         self._invitations: list[Callable[[], None]] = []  # Each lets one more call in.
         self._queue = cygrpc.CompletionQueue()
         self._server = cygrpc.Server([(k.encode(), int(v)) for k, v in options.items()], False)
@@ -296,36 +301,54 @@ class Loop:
         gRPC's own shutdown would cancel the calls that it has yet to hand over. So they are
         refused as UNAVAILABLE, until the process ends and closes their connections.
         """
+        priority.favour_this_thread()
+        self._turn.acquire()
+        Thread(target=self._stand_by, name="grpc standby", daemon=True).start()
         while not self._is_done():
-            try:
-                self._serve_until(
-                    time() + (TICK_SECONDS if self.transfers else _QUIET_TICK_SECONDS)
-                )
+            with logs.faults():
+                seconds = TICK_SECONDS if self.transfers else _QUIET_TICK_SECONDS
+                self._serve_until(time() + seconds)
                 self.ticks += 1
                 self.transfers.tend()
                 self._on_tick()
-            except Exception as error:
-                logs.fault("Internal error", error)
         stopped.set()
         Event().wait()  # Freeing the queue would wait for a shutdown.
 
+    def receive(self, call: Any, then: Callable[[Any], None]) -> None:
+        self._turn.release()
+        call.start_server_batch((_Receive(0),), then)
+        self._turn.acquire()
+
     def _serve_until(self, tick: float) -> None:
-        poll, batch, woken, invitations = (
-            self._queue.poll,
-            self._batch,
-            self.woken,
-            self._invitations,
-        )
-        arriving, listening = self.arriving, self.listening
         while time() < tick:
-            owed = batch.waiting or woken or invitations
+            self._polls += 1
+            owed = self._batch.waiting or self.woken or self._invitations
             # Requests that are on their way join the batch, but only if they are here already.
-            expecting = not owed or arriving or listening
-            if expecting and (tag := (event := poll(0 if owed else tick)).tag):
-                tag(event)
-            else:
+            expecting = not owed or self.arriving or self.listening
+            if not (expecting and self._handle_next(0 if owed else tick)):
                 self._catch_up()
         self._catch_up()
+
+    def _stand_by(self) -> None:
+        """Take what the loop leaves in the queue. With no calls about, it looks less often."""
+        busy_until = 0.0
+        while True:
+            polls = self._polls
+            sleep(_STANDBY_SECONDS if perf_counter() < busy_until else _QUIET_TICK_SECONDS / 2)
+            if self._polls > polls + 1:
+                busy_until = perf_counter() + 1
+            elif self._polls == polls:
+                with self._turn, logs.faults():
+                    while self._polls == polls and self._handle_next(0):
+                        self._catch_up()
+
+    def _handle_next(self, deadline: float) -> bool:
+        self._turn.release()
+        event = self._queue.poll(deadline)
+        self._turn.acquire()
+        if tag := event.tag:
+            tag(event)
+        return tag is not None
 
     def _catch_up(self) -> None:
         if self._batch.waiting:

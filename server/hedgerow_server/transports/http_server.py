@@ -23,6 +23,7 @@ from hedgerow_server.batch import Batch
 from hedgerow_server.calls import Call
 from hedgerow_server.limits import require_request_bytes
 from hedgerow_server.metrics.families import Snapshot, exposition
+from hedgerow_server.priority import in_background
 from hedgerow_server.security import Credentials
 from hedgerow_server.service import Service
 from hedgerow_server.transports.transfers import TICK_SECONDS, Transfer, Transfers
@@ -127,8 +128,12 @@ class HttpServer:
             return _json({"live": True})
         if action == "server ready":
             return _json({"ready": (ready := self._service.ready)}, 200 if ready else 503)
-        text = await asyncio.to_thread(lambda: exposition(self._gather()))
+        text = await asyncio.to_thread(self._scrape)
         return web.Response(body=text, content_type="text/plain; version=0.0.4", charset="utf-8")
+
+    @in_background()
+    def _scrape(self) -> bytes:
+        return exposition(self._gather())
 
     async def _guarded(
         self, request: web.BaseRequest, action: str, api: RestApi
