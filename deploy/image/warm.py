@@ -10,6 +10,7 @@ from itertools import product
 import generate
 
 from hedgerow.engine.predictor import Predictor
+from hedgerow_server.apis import json_pieces, structure
 
 for module in "hedgerow_cli.commands.serve", "hedgerow_server.processes.worker":
     import_module(module)
@@ -17,3 +18,7 @@ for module in "hedgerow_cli.commands.serve", "hedgerow_server.processes.worker":
 for classes, exotic, members in product((0, 2, 3), (False, True), (1, 20)):
     for kind in generate.kinds_for(classes):
         Predictor(generate.model(kind, classes, members=members, exotic=exotic)).warm()
+
+structure.warm()
+structure.of_json(text := b"[" + b"0," * 2**17 + b"0]")
+json_pieces.loads(text)

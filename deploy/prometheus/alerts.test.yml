@@ -112,3 +112,36 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, model: m, version: "3"}
             exp_annotations: {summary: Cannot load m/3. The log says why.}
+
+  - name: the root blinks, and later stays away
+    interval: 15s
+    input_series:
+      - {series: 'hedgerow_model_failing{model="", version="", reason="gone"}', values: 1 stale _x6 1x12}
+    alert_rule_test:
+      - {alertname: HedgerowStorageUnreadable, eval_time: 90s, exp_alerts: []}
+      - {alertname: HedgerowModelFailsToLoad, eval_time: 5m, exp_alerts: []}
+      - alertname: HedgerowStorageUnreadable
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: Cannot read the folder of models. The log says why.}
+
+  - name: one worker of two lacks a required model, and workers keep being replaced
+    interval: 1m
+    input_series:
+      - {series: 'hedgerow_workers{instance="a"}', values: 2x20}
+      - {series: 'hedgerow_workers_ready{instance="a"}', values: 2x5 1x14}
+      - {series: 'hedgerow_worker_restarts_total{instance="a"}', values: 0x2 1x7 2+1x9}
+    alert_rule_test:
+      - {alertname: HedgerowNotReady, eval_time: 8m, exp_alerts: []}
+      - {alertname: HedgerowWorkersRestart, eval_time: 8m, exp_alerts: []}
+      - alertname: HedgerowNotReady
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: a is not ready. It may lack a model that it requires.}
+      - alertname: HedgerowWorkersRestart
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: Workers on a keep dying or freezing.}

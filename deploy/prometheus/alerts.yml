@@ -41,7 +41,7 @@ groups:
       - alert: HedgerowOverloaded
         expr: |
           sum by (limit) (rate(
-            hedgerow_refusals_total{limit=~"max-calls|max-streams|max-attribution-calls"}[1m]
+            hedgerow_refusals_total{limit=~"max-calls|max-streams|max-attribution-calls|max-memory"}[1m]
           )) > 0
         for: 2m
         labels: {severity: warning}
@@ -50,8 +50,29 @@ groups:
 
       # A file that is still being copied fails too, but not for long.
       - alert: HedgerowModelFailsToLoad
-        expr: sum by (model, version) (hedgerow_model_failing) > 0
+        expr: sum by (model, version) (hedgerow_model_failing{version!=""}) > 0
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: 'Cannot load {{ or $labels.model "the folder" }}/{{ $labels.version }}. The log says why.'
+          summary: "Cannot load {{ $labels.model }}/{{ $labels.version }}. The log says why."
+
+      # The models in memory go on serving, but no release can arrive, and a new pod has nothing.
+      - alert: HedgerowStorageUnreadable
+        expr: sum by (model) (hedgerow_model_failing{version=""}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: 'Cannot read the folder of {{ or $labels.model "models" }}. The log says why.'
+
+      - alert: HedgerowNotReady
+        expr: hedgerow_workers_ready < hedgerow_workers
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is not ready. It may lack a model that it requires."
+
+      - alert: HedgerowWorkersRestart
+        expr: increase(hedgerow_worker_restarts_total[15m]) > 2
+        labels: {severity: warning}
+        annotations:
+          summary: "Workers on {{ $labels.instance }} keep dying or freezing."

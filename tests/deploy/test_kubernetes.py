@@ -153,4 +153,6 @@ def test_the_kserve_runtime_serves_under_the_services_name(image, models, tmp_pa
     env = variables(container) | SERVICE_LINKS
     with image.serve(Launch(args, env, mounts, user="1000680000:0")) as server:
         assert server.http("/v2/models/my-service/ready")[0] == 200
+        probe = container["readinessProbe"]["httpGet"]
+        assert (probe["port"], server.http(probe["path"])[0]) == (DEFAULTS.http_port, 200)
         assert_serves(server, "my-service", models / "penguins")

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 from google.protobuf.json_format import ParseDict
-from hedgerow_server.transports.tensors import DATATYPES, DTYPES
 
 from hedgerow_proto.messages import v1
 from hedgerow_proto.predictions import read_prediction
+from hedgerow_server.apis.tensors import DATATYPES, DTYPES
 from tests.server import wire
 
 ROOT = Path(__file__).parents[2]

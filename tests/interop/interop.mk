@@ -10,7 +10,8 @@ SOAK_SECONDS ?= 60
 
 .PHONY: test-interop soak
 
-test-interop: $(READY) .tools/tritonclient/installed .tools/kserve/installed $(GRPCURL) $(NODE_MODULES)
+test-interop: $(READY) .tools/tritonclient/installed .tools/kserve/installed \
+		.tools/mlserver/installed $(GRPCURL) $(NODE_MODULES)
 	$(BIN)/pytest -m interop tests/interop
 
 soak: $(READY)

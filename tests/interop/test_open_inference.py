@@ -109,6 +109,26 @@ def test_metadata_is_enough_to_make_a_call(peers, server, way):
         assert all(int(promised) in (-1, found) for promised, found in sizes)
 
 
+@pytest.mark.parametrize("way", ["grpc", "json"])
+def test_tritons_configuration(peers, server, way):
+    config = peers["tritonclient"].call("config", server=server, way=way, model="mixed")
+    inputs = {
+        each["name"]: (each["data_type"], *map(int, each["dims"])) for each in config["input"]
+    }
+    assert (inputs["n0"], inputs["c0"]) == (("TYPE_FP64", -1), ("TYPE_STRING", -1))
+
+
+def test_tritons_stream(peers, server, local):
+    batches = X, X[:, :2], X[:1]
+    first, bad, last = peers["tritonclient"].call(
+        "stream", server=server, model="numeric", batches=batches
+    )
+    assert "2 columns, but the model takes 3" in bad
+    assert_same(
+        (first, last), tuple(local["numeric"].predict(x).probabilities for x in batches[::2])
+    )
+
+
 @pytest.mark.parametrize("missing", [None, np.nan])
 def test_a_missing_category_as_a_data_frame_holds_it(infer, server, local, missing):
     """Python's clients send `str(cell)`, so it arrives as "None" or "nan"."""

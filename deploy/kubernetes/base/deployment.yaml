@@ -48,6 +48,7 @@ spec:
             grpc: {port: 8081, service: liveness}
             timeoutSeconds: 5
           # One worker fills one core. The second lets large calls and reloads run unthrottled.
+          # The worker keeps itself within the limit on memory.
           resources:
             requests: {cpu: "1", memory: 512Mi}
             limits: {cpu: "2", memory: 1Gi}

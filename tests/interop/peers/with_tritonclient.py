@@ -1,6 +1,7 @@
 """tritonclient, as its users call it. This runs in tritonclient's own environment."""
 
 import ssl
+from queue import SimpleQueue
 
 import tritonclient.grpc
 import tritonclient.http
@@ -58,8 +59,25 @@ def metadata(server, way, model):
         return client.get_server_metadata(**form), client.get_model_metadata(model, **form)
 
 
+def config(server, way, model):
+    with connect(server, way) as client:
+        found = client.get_model_config(model, **_as_json(way))
+    return found.get("config", found)
+
+
+def stream(server, model, batches):
+    results = SimpleQueue()
+    with connect(server, "grpc") as client:
+        client.start_stream(lambda result, error: results.put(error or result))
+        for batch in batches:
+            tensor = tritonclient.grpc.InferInput("x", list(batch.shape), "FP64")
+            client.async_stream_infer(model, [tensor.set_data_from_numpy(batch)])
+        found = [results.get(timeout=30) for _ in batches]
+    return [str(r) if isinstance(r, Exception) else r.as_numpy("predict_proba") for r in found]
+
+
 def _as_json(way):
     return {"as_json": True} if way.startswith("grpc") else {}
 
 
-serve(infer=infer, health=health, metadata=metadata)
+serve(infer=infer, health=health, metadata=metadata, config=config, stream=stream)

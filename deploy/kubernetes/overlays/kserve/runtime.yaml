@@ -15,6 +15,10 @@ spec:
       args: [serve, /mnt/models, "--name={{.Name}}"]
       env:
         - {name: HEDGEROW_SERVE_DRAIN_SECONDS, value: "5"}
+      readinessProbe:
+        httpGet: {path: /v2/health/ready, port: 8080}
+        periodSeconds: 2
+        timeoutSeconds: 2
       resources:
         requests: {cpu: "1", memory: 512Mi}
         limits: {cpu: "1", memory: 1Gi}
