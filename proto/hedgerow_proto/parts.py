@@ -13,7 +13,8 @@ from hedgerow.arrays import Array
 
 Part = bytes | list[bytes]
 
-CHUNK = 2**11  # values
+CHUNK = 2**11  # values that are written one by one
+_COPIED = 2**15  # values that are copied as they are
 _LENGTH_DELIMITED = 2
 
 
@@ -38,7 +39,11 @@ def sizes(parts: list[Any], calls: int) -> list[int]:
 def numbers(array: Array, calls: int) -> list[Part]:
     """An array's own bytes. Each call has an equal number of its rows."""
     if calls == 1:
-        return [array.tobytes()] if array.size <= CHUNK else list(map(_bytes, chunks(array)))
+        return (
+            [array.tobytes()]
+            if array.size <= _COPIED
+            else list(map(_bytes, chunks(array, _COPIED)))
+        )
     data, width = array.tobytes(), array.nbytes // calls
     return [[data[at : at + width] for at in range(0, len(data), width)] if width else b""]
 
@@ -56,11 +61,11 @@ def texts(array: Array, calls: int, encode: Callable[[str], bytes]) -> list[Part
     return [[b"".join(cells[call * width : (call + 1) * width]) for call in range(calls)]]
 
 
-def chunks(array: Array) -> list[Array]:
-    """Consecutive rows, with about `CHUNK` values in each."""
-    if array.size <= CHUNK:
+def chunks(array: Array, values: int = CHUNK) -> list[Array]:
+    """Consecutive rows, with about so many values in each."""
+    if array.size <= values:
         return [array]
-    rows = max(1, CHUNK * len(array) // array.size)
+    rows = max(1, values * len(array) // array.size)
     return [array[start : start + rows] for start in range(0, len(array), rows)]
 
 

@@ -18,8 +18,8 @@ from hedgerow_server.models.repository import Repository
 from hedgerow_server.scheduler import Job, Scheduler, Steps, require_wanted
 from hedgerow_server.settings import Settings
 
-_SLICE_SECONDS = 0.025
-_FEWEST_ATTRIBUTED = 32  # The kernel shares its walk of each tree among so many rows.
+_SLICE_SECONDS = 0.05
+_FEWEST_ROWS = 64  # Rules and attributions share their walk of each tree among so many.
 _WORKING_BYTES = 2**25  # at most, beside the answer, for what the engine computes on the way
 _MEMORY_WAIT_SECONDS = 3
 _PAUSE_SECONDS = 0.005
@@ -90,7 +90,7 @@ class HeavyPredictions:
         while start < len(matrix) or not parts:
             if parts:
                 yield 0
-            size = max(size, _FEWEST_ATTRIBUTED if options.attributions else 1)
+            size = max(size, _FEWEST_ROWS)
             threads = max(1, self._scheduler.threads // self._scheduler.running)
             rows, began = Encoded(matrix[start : start + size]), perf_counter()
             try:

@@ -31,6 +31,7 @@ _MARGIN = 64 * _MIB  # It is never promised, since requests arrive before they c
 _TRIFLE = _MIB // 4
 _SLACK = 8 * _MIB  # of freed memory, which the heap may keep
 _LOAD_WAIT_SECONDS = 30
+_FRESH_SECONDS = 0.005  # The margin covers what can be allocated in so long.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 
@@ -50,9 +51,9 @@ class Budget:
     def __init__(self, limit: int | None) -> None:
         self._limit, self._process = limit, psutil.Process()
         self._lock, self._load_turn = RLock(), Lock()
-        self._floor = self.used()  # what the worker takes with no calls
+        self._floor = self._last_used = self.used()  # what the worker takes with no calls
         self._promised = self._loading = 0
-        self._busy_at = self._held_at = self._trimmed_at = self._refused_at = 0.0
+        self._busy_at = self._held_at = self._trimmed_at = self._refused_at = self._read_at = 0.0
         self._stale = False  # A model has come or gone since the floor was measured.
 
     def used(self) -> int:
@@ -78,7 +79,9 @@ class Budget:
         return monotonic() - self._refused_at < 0.1
 
     def free(self) -> int:
-        return self.limit - self.margin - self.used() - self._promised
+        if (now := monotonic()) - self._read_at > _FRESH_SECONDS:
+            self._last_used, self._read_at = self.used(), now
+        return self.limit - self.margin - self._last_used - self._promised
 
     def promise(self, size: int) -> bool:
         with self._lock:
@@ -148,7 +151,7 @@ class Budget:
         """Give freed memory back, unless that has only just been done."""
         if monotonic() - self._trimmed_at > 0.1:
             give_back()
-            self._trimmed_at = monotonic()
+            self._trimmed_at, self._read_at = monotonic(), 0
 
     def _has_free(self, size: int, may_trim: bool) -> bool:
         if may_trim and self.free() < size:

@@ -1,5 +1,6 @@
 """MLServer's codecs read our answers as they would read MLServer's."""
 
+import numpy as np
 import pytest
 
 from tests.interop.callers import Peer
@@ -18,14 +19,13 @@ def mlserver():
 @pytest.mark.parametrize("count", [1, 20])
 def test_a_data_frame_gets_a_frame_of_answers(mlserver, server, local, way, model, count):
     columns = columns_for(local[model], count)
-    for name in {"c0", "c1"} & columns.keys():  # Its gRPC converter has no way to send a null.
-        columns[name] = [cell or "" for cell in columns[name]]
-    if way != "json":
-        columns = {
-            name: [0.0 if c is None else c for c in cells] for name, cells in columns.items()
-        }
+    for name, cells in columns.items():  # Over gRPC it has no way to send a missing number.
+        missing = "" if name.startswith("c") else np.nan if way == "json" else 0.0
+        columns[name] = [missing if cell is None else cell for cell in cells]
     answer = mlserver.call("frame", server=server, way=way, model=model, columns=columns)
-    assert answer == {"predict": local[model].predict(columns).labels.tolist()}
+    (labels,) = answer.values()
+    texts = [each.decode() if isinstance(each, bytes) else each for each in labels]  # over gRPC
+    assert texts == local[model].predict(columns).labels.tolist()
 
 
 def test_an_array_gets_a_column_of_answers(mlserver, server, local, way):

@@ -293,7 +293,7 @@ def test_the_configuration_agrees_over_both_transports(server):
 
 @pytest.mark.parametrize("nested", [False, True])
 def test_a_large_table_in_json(server, local, nested):
-    x = np.random.default_rng(0).normal(size=(40_000, 3))
+    x = np.random.default_rng(0).normal(size=(60_000, 3))
     body = json_matrix(x)
     body["inputs"][0]["data"] = x.tolist() if nested else x.ravel().tolist()
     outputs, expected = json_outputs(infer(server, "numeric", body)[1]), local["numeric"].predict(x)

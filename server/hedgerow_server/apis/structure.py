@@ -38,7 +38,7 @@ _VARINT_TYPES = (
 class Structure(NamedTuple):
     containers: int
     values: int
-    regular: bool  # JSON is nested within the limit. Protobuf has each array as one block.
+    regular: bool  # JSON is not known to nest too deeply. Protobuf has each array as one block.
 
     def parsing_bytes(self, size: int) -> int:
         if self.containers > max(_FREE_CONTAINERS, size // _BYTES_A_CONTAINER):
@@ -166,6 +166,13 @@ def _count_msgpack(data: bytes, at: int, end: int) -> tuple[int, int]:
 
 @kernel
 def _count_json(text: bytes) -> tuple[int, int, bool]:
+    """A quick count that looks inside strings too is enough, unless it finds many containers."""
+    containers = values = 0
+    for at in range(len(text)):
+        byte = text[np.uintp(at)]
+        containers, values = containers + (byte | 0x20 == OPEN), values + (byte == COMMA)
+    if containers <= _FREE_CONTAINERS:
+        return containers, values, True
     containers = values = depth = deepest = at = 0
     while at < len(text):
         mark, at = next_mark(text, at, len(text))

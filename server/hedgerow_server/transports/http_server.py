@@ -38,6 +38,7 @@ _PATHS = {
 _QUERIES = {"ready": oip.model_ready, "config": oip.model_config, "metadata": oip.model_metadata}
 _JSON = {"Content-Type": "application/json"}
 _WRITE_BYTES = 2**16  # More than this may have to wait for its reader.
+_PIECES_A_WRITE = 16
 _LAST_WRITE_SECONDS = 1
 
 
@@ -216,7 +217,8 @@ class HttpServer:
             try:
                 await response.prepare(request)
                 while pieces:
-                    await response.write(pieces.pop())
+                    await response.write(b"".join(reversed(pieces[-_PIECES_A_WRITE:])))
+                    del pieces[-_PIECES_A_WRITE:]
                 await response.write_eof()
             finally:
                 pieces.clear()  # A traceback would keep them until the next collection.
