@@ -42,7 +42,7 @@ class Call(ABC):
 
     @abstractmethod
     def hand_back(self, finish: Callable[[], None]) -> None:
-        """Run `finish` on the call's event loop."""
+        """Run `finish` on the call's event loop, or while that is held still."""
 
 
 class Head(Protocol):

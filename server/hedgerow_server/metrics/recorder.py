@@ -20,7 +20,7 @@ from hedgerow_server.metrics import families
 from hedgerow_server.metrics.families import Family, Snapshot, add
 
 _MANY_NOTES = 256
-_MANY_CELLS = 2**13  # A note that holds more than this is folded at once, to free them.
+_MANY_CELLS = 2**19  # Notes hold the rows that were scored, which folding frees.
 
 _LIMITS = (
     *("max-request-bytes", "max-rows", "max-answer-bytes", "max-calls", "max-streams"),
@@ -42,7 +42,7 @@ _Note = tuple[_Key, list[float], float, int, Scored | None]
 class Recorder:
     def __init__(self) -> None:
         self._notes: deque[_Note] = deque()
-        self._lock = Lock()
+        self._cells, self._lock = 0, Lock()
         # A counter that appears with its first event hides that event from rate().
         self._counts: Snapshot = {(families.REFUSALS, (limit,)): [0] for limit in _LIMITS}
 
@@ -57,7 +57,8 @@ class Recorder:
     ) -> None:
         """Record calls of `rows` rows each, which end now. One turned away has no start."""
         self._notes.append(((api, predictor, status), started, perf_counter(), rows, scored))
-        if len(self._notes) >= _MANY_NOTES or (scored and scored.matrix.size > _MANY_CELLS):
+        self._cells += scored.matrix.size if scored else 0  # A rough count will do.
+        if len(self._notes) >= _MANY_NOTES or self._cells > _MANY_CELLS:
             self.fold()
 
     def count_refusal(self, limit: str) -> None:
@@ -76,7 +77,7 @@ class Recorder:
 
     def fold(self) -> None:
         with self._lock:
-            groups = defaultdict(list)
+            groups, self._cells = defaultdict(list), 0
             for _ in range(len(self._notes)):
                 note = self._notes.popleft()
                 groups[note[0]].append(note)

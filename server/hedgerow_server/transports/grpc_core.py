@@ -5,18 +5,18 @@ which it is built. That layer is private, so no other file imports it, pyproject
 version, and tests/server/test_grpc.py checks what is assumed of it here.
 
 Each operation is started with a function as its tag, and the loop calls that when it completes.
-Heavy work reaches the loop with an empty batch of operations, which completes at once.
+An empty batch of operations completes at once, which puts a function at the back of the queue.
 
 gRPC joins and decompresses a message on the thread that receives it, which for a large one takes
-tens of milliseconds. A standby thread answers others meanwhile. Whichever of the two is outside
-gRPC holds `_turn`, and all state belongs to it.
+tens of milliseconds. A standby thread answers others meanwhile. All state belongs to whichever
+thread holds `turn`, which is let go during those two operations.
 """
 
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from threading import Event, Lock, Thread
+from threading import Event, RLock, Thread
 from time import perf_counter, sleep, time
 from typing import Any
 
@@ -88,18 +88,19 @@ class Unary(Call):
         return not self._left and time() < self.deadline
 
     def hand_back(self, finish: Callable[[], None]) -> None:
-        self._call.start_server_batch((), lambda _: finish())
+        with self._loop.turn:
+            finish()
 
     def drop(self, error: HedgerowError) -> None:
         """Its request, or its end, may be waiting in the queue. So this waits its turn there."""
         loop, answered = self._loop, self in self._loop.leaving
 
-        def cancel() -> None:
+        def cancel(_: Any) -> None:
             if (loop.leaving if answered else loop.arriving).pop(self, None):
                 api = None if answered else self._method.api
                 _cancel(self._call, loop.service.count_failure(error, api))
 
-        self.hand_back(cancel)
+        self._call.start_server_batch((), cancel)
 
     def _received(self, event: Any) -> None:
         if not self._loop.arriving.pop(self, None):
@@ -280,7 +281,7 @@ class Loop:
         self.woken: dict[Stream, None] = {}
         self.stop_by: float | None = None  # Another thread sets it.
         self.ticks = self._polls = 0
-        self._turn = Lock()
+        self.turn = RLock()
         self._invitations: list[Callable[[], None]] = []  # Each lets one more call in.
         self._queue = cygrpc.CompletionQueue()
         self._server = cygrpc.Server([(k.encode(), int(v)) for k, v in options.items()], False)
@@ -302,7 +303,7 @@ class Loop:
         refused as UNAVAILABLE, until the process ends and closes their connections.
         """
         priority.favour_this_thread()
-        self._turn.acquire()
+        self.turn.acquire()
         Thread(target=self._stand_by, name="grpc standby", daemon=True).start()
         while not self._is_done():
             with logs.faults():
@@ -315,9 +316,9 @@ class Loop:
         Event().wait()  # Freeing the queue would wait for a shutdown.
 
     def receive(self, call: Any, then: Callable[[Any], None]) -> None:
-        self._turn.release()
+        self.turn.release()
         call.start_server_batch((_Receive(0),), then)
-        self._turn.acquire()
+        self.turn.acquire()
 
     def _serve_until(self, tick: float) -> None:
         while time() < tick:
@@ -338,14 +339,14 @@ class Loop:
             if self._polls > polls + 1:
                 busy_until = perf_counter() + 1
             elif self._polls == polls:
-                with self._turn, logs.faults():
+                with self.turn, logs.faults():
                     while self._polls == polls and self._handle_next(0):
                         self._catch_up()
 
     def _handle_next(self, deadline: float) -> bool:
-        self._turn.release()
+        self.turn.release()
         event = self._queue.poll(deadline)
-        self._turn.acquire()
+        self.turn.acquire()
         if tag := event.tag:
             tag(event)
         return tag is not None
