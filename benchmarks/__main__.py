@@ -14,7 +14,7 @@ SUITES = (
     "training",
     "serving",
     "triton",
-    "serving_under_load",
+    "serving_loaded",
     "serving_wide",
     "converted",
     "attributions",

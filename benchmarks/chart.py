@@ -6,7 +6,7 @@ from pathlib import Path
 import pygal
 from pygal.style import Style
 
-_SECTIONS = "Scoring", "Training", "Serving"
+_SECTIONS = "Scoring", "Training", "Serving", "Triton"
 _ROW = re.compile(
     r"^\| ([^|]+) \|[^|]+\|[^|]+\| (costs )?([\d.]+)x \| (?:at most )?([\d.]+)x, ", re.MULTILINE
 )

@@ -39,7 +39,6 @@ class HeavyPredictions:
         self.attributing: list[str] = []  # each call's model. A list's changes are atomic.
 
     def read_and_answer(self, job: Job, api: Api, data: bytes) -> Steps[object]:
-        limits.require_request_bytes(len(data), self._settings)
         with (yield from self._memory(api.parsing_bytes(data))):
             touch(2 * len(data))
             head, job.call.values, job.call.id = api.read(data)
@@ -66,7 +65,7 @@ class HeavyPredictions:
             if size * row.steps / 1e9 > _SLICE_SECONDS:
                 yield 0
             working = min(_WORKING_BYTES, size * int(row.steps))
-            working += served.rules_bytes if options.rules else 0
+            working += min(served.rules_bytes, self._budget.room // 2) if options.rules else 0
             answer_bytes = int(size * row.answer_bytes * head.expansion)
             with (yield from self._memory(working + answer_bytes, size)):
                 prediction, seconds = yield from self._score(predictor, encoded, options, row.steps)

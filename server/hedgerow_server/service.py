@@ -19,6 +19,7 @@ from hedgerow_proto.errors import DeadlineError, LimitError, OverloadedError, Se
 from hedgerow_server import logs
 from hedgerow_server.calls import Api, Call, Head, Writer
 from hedgerow_server.heavy import HeavyPredictions
+from hedgerow_server.limits import require_request_bytes
 from hedgerow_server.memory import Budget
 from hedgerow_server.metrics import families
 from hedgerow_server.metrics.families import Snapshot, add
@@ -73,6 +74,11 @@ class Service:
         self.predict(head, calls[len(calls) // 2 :])
 
     def predict_large(self, call: Call, api: Api, data: bytes) -> None:
+        try:
+            require_request_bytes(len(data), self.settings)
+        except LimitError as error:
+            call.fail(self.count_failure(error.with_traceback(None), api.name, call))
+            return
         hint = api.model_hint(data)
         job = Job(call, api.name, hint if hint in self.repository else "", len(data))
         self._defer(job, self._heavy.read_and_answer(job, api, data))

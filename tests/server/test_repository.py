@@ -150,6 +150,20 @@ def test_a_folder_that_cannot_be_listed_keeps_its_model(churn, tmp_path, monkeyp
     assert (served(repository), repository.problems()) == ({"churn": 5}, [])
 
 
+def test_models_that_come_back_together_are_not_dropped_while_they_wait_their_turn(tmp_path):
+    root = tmp_path / "root"
+    for name in "abcdef":
+        storage.save(numeric(), root / name)
+    repository = inside.opened(root, poll_seconds=0.002)  # It looks at one model in each poll.
+    root.rename(tmp_path / "away")
+    root.mkdir()
+    counts = [len(served(repository)) for _ in range(3)]
+    (tmp_path / "away").replace(root)
+    before = repository.current()
+    assert counts + [len(served(repository)) for _ in range(8)] == [6] * 11
+    assert repository.current() == before
+
+
 def test_a_root_that_is_swapped_for_other_models_drops_the_old_ones(churn, tmp_path):
     for path in "a/one", "a/two", "b/three":
         storage.save(numeric(), tmp_path / path)

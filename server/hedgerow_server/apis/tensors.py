@@ -12,7 +12,7 @@ import numpy as np
 
 from hedgerow.arrays import Array
 from hedgerow.errors import InputError, quoted
-from hedgerow_proto.parts import CHUNK, Part, numbers, texts
+from hedgerow_proto.parts import Part, numbers, texts
 
 DTYPES: dict[str, np.dtype[Any]] = {
     "BOOL": np.dtype(bool),
@@ -24,6 +24,7 @@ DTYPES: dict[str, np.dtype[Any]] = {
 DATATYPES = {dtype: name for name, dtype in DTYPES.items()}
 
 _LENGTH = Struct("<I")
+_CELLS_AT_ONCE = 2**14
 _ONE_NUMBER = {
     "FP32": Struct("<f"),
     "FP64": Struct("<d"),
@@ -112,10 +113,10 @@ class Tensor(NamedTuple):
 
     def _from_list(self, cells: list[Any]) -> Array:
         """A long list is read in pieces, between which other threads can take the GIL."""
-        dtype, starts = DTYPES[self.datatype], range(0, len(cells), CHUNK)
+        dtype, starts = DTYPES[self.datatype], range(0, len(cells), _CELLS_AT_ONCE)
         types: set[type] = set()
         for start in starts:
-            types.update(map(type, cells[start : start + CHUNK]))
+            types.update(map(type, cells[start : start + _CELLS_AT_ONCE]))
         allowed = {NoneType, *_CELL_TYPES.get(dtype.kind, (int, float))}
         if not types <= allowed:
             stray = next(cell for cell in cells if type(cell) not in allowed)
@@ -134,10 +135,12 @@ class Tensor(NamedTuple):
 
 
 def _array(cells: list[Any], dtype: np.dtype[Any]) -> Array:
-    if len(cells) <= CHUNK:
+    if len(cells) <= _CELLS_AT_ONCE:
         return np.array(cells, dtype)
-    starts = range(0, len(cells), CHUNK)
-    return np.concatenate([np.array(cells[start : start + CHUNK], dtype) for start in starts])
+    starts = range(0, len(cells), _CELLS_AT_ONCE)
+    return np.concatenate(
+        [np.array(cells[start : start + _CELLS_AT_ONCE], dtype) for start in starts]
+    )
 
 
 def raw_parts(array: Array, calls: int) -> list[Part]:

@@ -9,8 +9,9 @@ from hedgerow.engine.attribution import require_exact
 from hedgerow.engine.predictor import Predictor
 from hedgerow.errors import HedgerowError, ModelFileError, ModelNotFoundError, all_quoted, quoted
 from hedgerow_proto.errors import TooLargeError, UnavailableError
+from hedgerow_server.models.entries import Entry, Problem
 from hedgerow_server.models.served import Served
-from hedgerow_server.models.watcher import Entry, Problem, Watcher
+from hedgerow_server.models.watcher import Watcher
 from hedgerow_server.scheduler import Steps
 
 _PAUSE_SECONDS = 0.002

@@ -8,12 +8,10 @@ nothing else. Only a model that is known to be absent is removed: whatever canno
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import partial
 from math import ceil
 from threading import RLock
 from time import monotonic, sleep
-from typing import NamedTuple
 
 from hedgerow.errors import HedgerowError
 from hedgerow.storage.files import MAX_BYTES
@@ -21,6 +19,7 @@ from hedgerow_server import logs
 from hedgerow_server.memory import Budget
 from hedgerow_server.metrics.recorder import Recorder
 from hedgerow_server.models import served as serving
+from hedgerow_server.models.entries import Entry, Failure, Problem
 from hedgerow_server.models.helper import Helper
 from hedgerow_server.models.listing import File, Listing, Root, Source
 from hedgerow_server.models.served import Served
@@ -38,38 +37,6 @@ _LEAST_LOADS = 4  # at once, so that slow storage is read while a model is built
 _MISSES = 2  # A model goes at the second look that misses it, since `rm` then `cp` leaves a gap.
 
 
-class Problem(NamedTuple):
-    """Why something cannot be read or loaded. Version 0 is the folder itself."""
-
-    model: str
-    version: int
-    reason: str
-
-
-class _Failure(NamedTuple):
-    file: File
-    reason: str
-    retry_at: float
-
-
-@dataclass(eq=False)
-class Entry:
-    """A name in the root. It may turn out to be no model."""
-
-    name: str
-    sources: list[Source] = field(default_factory=list)
-    listing: Listing | None = None
-    listed_at: float = 0
-    looked_at: float = 0
-    misses: int = 0
-    current: Served | None = None
-    others: dict[int, Served] = field(default_factory=dict)
-    loaded: Served | None = None  # It waits for the next look to make it current.
-    failures: dict[int, _Failure] = field(default_factory=dict)
-    refused: dict[int, float] = field(default_factory=dict)  # when a named version last failed
-    problems: list[Problem] = field(default_factory=list)
-
-
 class Watcher:
     def __init__(
         self, root: Root, recorder: Recorder, budget: Budget, settings: Settings, threads: int
@@ -78,10 +45,8 @@ class Watcher:
         self.entries: dict[str, Entry] = {}
         self._own = Entry("")  # the root's
         self._identity: Hashable = None  # of the root that held the models
-        self._looks, self._loads = (
-            Tasks(1, patience=0.1),
-            Tasks(max(_LEAST_LOADS, threads), patience=2),
-        )
+        self._looks = Tasks(1, patience=0.1)
+        self._loads = Tasks(max(_LEAST_LOADS, threads), patience=2)
         self._reading: dict[tuple[str, int], tuple[float, str]] = {}
         self._stuck: set[tuple[str, int]] = set()
         self._tables: dict[Served, Future[None]] = {}
@@ -178,13 +143,16 @@ class Watcher:
         except (OSError, HedgerowError) as error:
             self._set_problems(self._own, [Problem("", 0, _reason(error))], store.where())
             return
-        for name in self.entries.keys() - found.keys():
-            self.entries[name].misses += 1
+        for name, entry in self.entries.items():
+            if name not in found:
+                entry.misses, entry.in_root = entry.misses + 1, False
+            elif not entry.in_root:
+                entry.misses, entry.in_root = 0, True
         if self._seems_unmounted(identity):
             self._set_problems(self._own, [Problem("", 0, _EMPTIED)], store.where())
         else:
             self._own.problems = []
-            self._remove_absent(found)
+            self._remove_absent()
         new = found.keys() - self.entries.keys()
         for name, sources in found.items():
             if name in new:
@@ -201,9 +169,9 @@ class Watcher:
         self._identity = identity
         return False
 
-    def _remove_absent(self, found: dict[str, list[Source]]) -> None:
+    def _remove_absent(self) -> None:
         for name, entry in list(self.entries.items()):
-            if entry.misses >= _MISSES and (entry.current or name not in found):
+            if entry.misses >= _MISSES and (entry.current or not entry.in_root):
                 del self.entries[name]
                 if entry.current:
                     logs.info("Removed", model=name)
@@ -234,8 +202,7 @@ class Watcher:
             if found := next((each for each in in_memory if each and each.file == file), None):
                 self._serve(entry, found)
                 break
-            failure = entry.failures.get(file.version)
-            if failure := failure if failure and failure.file == file else None:
+            if failure := entry.failure(file):
                 problems.append(Problem(entry.name, file.version, failure.reason))
             if not failure or monotonic() > failure.retry_at:
                 self._start_load((entry, file.version), partial(self._load_candidate, entry, file))
@@ -262,8 +229,8 @@ class Watcher:
         self.look(entry)
 
     def _load(self, entry: Entry, file: File) -> Served | None:
-        failure, where = entry.failures.get(file.version), file.store.where(file.name)
-        if failure and failure.file == file and monotonic() < failure.retry_at:
+        failure, where = entry.failure(file), file.store.where(file.name)
+        if failure and monotonic() < failure.retry_at:
             return None
         peak = serving.LOAD_PEAK * (file.stamp.size if file.stamp else 0)
         if not self._budget.could_load(peak):
@@ -274,12 +241,12 @@ class Watcher:
                     data = file.store.read(file.name, MAX_BYTES + 1)
                 served = serving.load(entry.name, file, data, self._budget, self._helper)
         except Exception as error:
-            entry.failures[file.version] = _Failure(
+            entry.failures[file.version] = Failure(
                 file, _reason(error), monotonic() + _RETRY_SECONDS
             )
             if not isinstance(error, HedgerowError | OSError):
                 logs.fault("Internal error", error)
-            if not failure or failure.file != file:
+            if not failure:
                 self._report(Problem(entry.name, file.version, _reason(error)), where)
             return None
         entry.failures.pop(file.version, None)

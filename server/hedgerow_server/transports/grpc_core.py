@@ -179,7 +179,9 @@ class Stream:
 
     @property
     def is_idle(self) -> bool:
-        return not self._messages and perf_counter() - self.active_at > _IDLE_SECONDS
+        """True if it has long been waiting for its caller, to send or to read."""
+        waiting = self._sending or not self._messages
+        return waiting and perf_counter() - self.active_at > _IDLE_SECONDS
 
     def wake(self) -> None:
         self._loop.woken[self] = None
@@ -242,7 +244,7 @@ class Stream:
         self._read()
 
     def _sent(self, _: Any) -> None:
-        self._sending = False
+        self._sending, self.active_at = False, perf_counter()
         self._loop.unread.pop(self, None)
         self.advance()
         if not (self._sending and self._messages):
@@ -402,10 +404,10 @@ class Loop:
 def _make_room(method: Method) -> None:
     if len(method.streams) < method.max_streams:
         return
-    idlest = min(method.streams, key=lambda stream: stream.active_at)
-    if not idlest.is_idle:
+    if not (idle := [stream for stream in method.streams if stream.is_idle]):
         raise overloaded("max-streams", method.max_streams, "open streams")
-    idlest.drop(UnavailableError("this stream was idle, and another needed its place"))
+    idlest = min(idle, key=lambda stream: stream.active_at)
+    idlest.drop(UnavailableError("this stream was idle, and another needed its slot"))
 
 
 def _tls(credentials: Credentials) -> Any:
