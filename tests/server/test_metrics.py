@@ -64,6 +64,7 @@ def test_unknown_names_open_no_file_and_add_no_series(folder, local, count):
     spy = (
         "import sys, hedgerow_cli;"
         "sys.addaudithook(lambda event, about: event == 'open' and '.py' not in str(about[0])"
+        " and not str(about[0]).endswith('/statm')"  # It keeps reading its own size.
         " and print('opened', about[0], file=sys.stderr));"
         "sys.exit(hedgerow_cli.main())"
     )
