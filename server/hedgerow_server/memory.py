@@ -120,6 +120,7 @@ class Budget:
         try:
             yield
         finally:
+            self.trim()  # A server that is never quiet would keep the peak.
             self._add_load(-peak)
 
     def could_load(self, peak: int) -> bool:
