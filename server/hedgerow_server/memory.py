@@ -79,9 +79,14 @@ class Budget:
         return monotonic() - self._refused_at < 0.1
 
     def free(self) -> int:
-        if (now := monotonic()) - self._read_at > _FRESH_SECONDS:
-            self._last_used, self._read_at = self.used(), now
-        return self.limit - self.margin - self._last_used - self._promised
+        return self.limit - self.margin - self._lately_used() - self._promised
+
+    def is_at_edge(self) -> bool:
+        """True if half of the margin is in use, even once freed memory has been given back."""
+        edge = self.limit - self.margin // 2
+        if self._lately_used() > edge:
+            self.trim()
+        return self._lately_used() > edge
 
     def promise(self, size: int) -> bool:
         with self._lock:
@@ -153,6 +158,11 @@ class Budget:
         if monotonic() - self._trimmed_at > 0.1:
             give_back()
             self._trimmed_at, self._read_at = monotonic(), 0
+
+    def _lately_used(self) -> int:
+        if (now := monotonic()) - self._read_at > _FRESH_SECONDS:
+            self._last_used, self._read_at = self.used(), now
+        return self._last_used
 
     def _has_free(self, size: int, may_trim: bool) -> bool:
         if may_trim and self.free() < size:

@@ -73,6 +73,13 @@ def test_a_stream_answers_each_message_without_waiting_for_the_next(server):
         assert list(answers) == []
 
 
+def test_a_message_beyond_grpcs_own_limit_ends_its_stream_with_an_error(server):
+    with connect(server) as channel:
+        answers = channel.stream_stream(STREAM)(iter([bytes(2**25 + 1)]))
+        with pytest.raises(grpc.RpcError, match="RESOURCE_EXHAUSTED"):
+            list(answers)
+
+
 def test_an_answer_is_in_transit_until_it_is_read(server):
     request = matrix_request("deep", np.zeros((20_000, 3)), breakdown=True).SerializeToString()
     with connect(server, large=True) as channel:

@@ -1,4 +1,4 @@
-"""A gRPC server whose one thread drives grpcio's completion queue.
+"""A gRPC server whose loop drives grpcio's completion queue.
 
 `grpc.server` spends several times a prediction's cost on threads and locks. This uses the layer on
 which it is built. That layer is private, so no other file imports it, pyproject.toml bounds its
@@ -257,8 +257,8 @@ class Stream:
     def _closed(self, _: Any) -> None:
         self.closed, self.heavy = True, None
         self._messages.clear()
-        for place in self.method.streams, self._loop.listening, self._loop.unread:
-            place.pop(self, None)
+        for streams in self.method.streams, self._loop.listening, self._loop.unread:
+            streams.pop(self, None)
 
 
 class Loop:
@@ -387,9 +387,8 @@ class Loop:
     def _invite_unknown(self, event: Any = None) -> None:
         self._server.request_call(self._queue, self._queue, self._invite_unknown)
         if event:
-            _refuse(
-                event.call, _Status(None, cygrpc.StatusCode.unimplemented, b"no such method", 0)
-            )
+            code = cygrpc.StatusCode.unimplemented
+            _refuse(event.call, _Status(None, code, b"no such method", 0))
 
     def _is_done(self) -> bool:
         if not self.stop_by:

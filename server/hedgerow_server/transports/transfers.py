@@ -61,9 +61,7 @@ class Transfers:
         if free < budget.room / 2:  # Keep as many as could all arrive in full.
             arriving.sort(key=lambda each: self.arriving[each] < stalled)
             _drop(arriving[max(0, free) // self._largest :], refusal)
-        if budget.used() > budget.limit - budget.margin / 2:
-            budget.trim()
-        if budget.used() > budget.limit - budget.margin / 2:
+        if budget.is_at_edge():
             for transfers in self.leaving, self.unread:
                 _drop(_begun_before(transfers, young), refusal)
             _drop(listening[len(listening) // 2 :], refusal)
