@@ -6,6 +6,7 @@ when memory runs short it drops the transfers that it cannot afford.
 """
 
 from itertools import takewhile
+from math import ceil
 from time import perf_counter
 from typing import Protocol
 
@@ -45,10 +46,8 @@ class Transfers:
         late = DeadlineError("the request did not arrive whole and in time")
         for transfers in self.arriving, self.leaving:
             _drop(_begun_before(transfers, now - _LONGEST_SECONDS), late)
-        arriving, listening = (
-            _begun_before(self.arriving, young),
-            _begun_before(self.listening, young),
-        )
+        arriving = _begun_before(self.arriving, young)
+        listening = _begun_before(self.listening, young)
         if arriving or _begun_before(self.leaving, young) or _begun_before(self.unread, young):
             self._budget.note_held()
         elif not listening:
@@ -58,9 +57,9 @@ class Transfers:
         if free < 0 or budget.is_awaited:
             for transfers in self.leaving, self.unread:
                 _drop(_begun_before(transfers, stalled), refusal)
-        if free < budget.room / 2:  # Keep as many as could all arrive in full.
+        if free < budget.room / 2:  # Keep about as many as could arrive in full.
             arriving.sort(key=lambda each: self.arriving[each] < stalled)
-            _drop(arriving[max(0, free) // self._largest :], refusal)
+            _drop(arriving[ceil(max(0, free) / self._largest) :], refusal)
         if budget.is_at_edge():
             for transfers in self.leaving, self.unread:
                 _drop(_begun_before(transfers, young), refusal)
