@@ -68,7 +68,7 @@ class AsyncClient(BaseClient):
             except Exception as error:
                 unsent.append(error)
 
-        channel = await self._run(self._plans.reach(self._timeout))
+        channel = await self._run(self._plans.reach(head, self._timeout))
         call = channel.methods["PredictStream"](
             requests(), timeout=finite(timeout), metadata=self._metadata
         )

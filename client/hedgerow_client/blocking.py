@@ -68,7 +68,7 @@ class Client(BaseClient):
             except Exception as error:  # It is raised in its turn, after the answers before it.
                 unsent.append(error)
 
-        channel = self._run(self._plans.reach(self._timeout))
+        channel = self._run(self._plans.reach(head, self._timeout))
         call = channel.methods["PredictStream"](requests(), finite(timeout), self._metadata)
         try:
             yield from map(stream_answer, call)

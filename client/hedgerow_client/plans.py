@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import grpc
 
 from hedgerow.batches import join
-from hedgerow.errors import HedgerowError, InputError, ModelNotFoundError, quoted
+from hedgerow.errors import HedgerowError, InputError, ModelFileError, ModelNotFoundError, quoted
 from hedgerow.prediction import Prediction
 from hedgerow.rows import Rows
 from hedgerow_client.channels import Channel, ChannelPool
@@ -26,7 +26,7 @@ from hedgerow_proto.errors import (
     error_of,
     read_failure,
 )
-from hedgerow_proto.messages import Message, v1
+from hedgerow_proto.messages import serialized, v1
 from hedgerow_proto.predictions import read_prediction
 from hedgerow_proto.requests import PLAIN, Extras, Outgoing
 
@@ -88,19 +88,23 @@ class Plans:
         )
 
     def describe(self, head: CallHead, timeout: float | None) -> Plan[Description]:
-        request = v1.DescribeModelRequest(
-            model=head.model, version=head.version
-        ).SerializeToString()
-        answer, _ = yield from self._call("DescribeModel", request, timeout)
+        request = _describing(head)
+        answer, _ = yield from self._call_around("DescribeModel", request, timeout, head.version)
         return read_description(v1.Description.FromString(answer))
 
     def list_models(self, timeout: float | None) -> Plan[list[ServedModel]]:
         answer, _ = yield from self._call("ListModels", b"", timeout)
         return [read_served(each) for each in v1.ModelList.FromString(answer).models]
 
-    def reach(self, timeout: float | None) -> Plan[Channel]:
-        """A channel that has just answered, on which to open a stream."""
-        _, channel = yield from self._call("ListModels", b"", timeout)
+    def reach(self, head: CallHead, timeout: float | None) -> Plan[Channel]:
+        """A channel that has just answered, and has any version that is named, for a stream."""
+        if head.version is None:
+            _, channel = yield from self._call("ListModels", b"", timeout)
+        else:
+            request = _describing(head)
+            _, channel = yield from self._call_around(
+                "DescribeModel", request, timeout, head.version
+            )
         return channel
 
     def _predict_in_parts(
@@ -110,13 +114,13 @@ class Plans:
         longest = max(1, _CELLS_A_CALL // max(1, rows.width))
         size = min(longest, _FIRST_ROWS if options == PLAIN else _FIRST_DETAILED_ROWS)
         parts: list[Prediction] = []
-        start, fingerprint = 0, ""
+        start, fingerprint = 0, b""
         while start < rows.size or not parts:
             stop = min(start + size, rows.size)
             request = rows.request(model, version, options, start, stop)
             try:
-                message, length = yield from self._predict_part(
-                    request, timeout, version, fingerprint
+                answer, _ = yield from self._call_around(
+                    "Predict", request, timeout, version, fingerprint
                 )
             except TooLargeError as error:
                 if stop - start <= 1 or error.max_rows == 0:
@@ -125,17 +129,24 @@ class Plans:
                 continue
             except InputError as error:
                 raise error.shifted(start) from None
+            message = v1.Prediction.FromString(answer)
             parts.append(read_prediction(message))
-            handy = (stop - start) * _ANSWER_BYTES // length
+            handy = (stop - start) * _ANSWER_BYTES // len(answer)
             size = max(1, min(longest, message.max_rows, handy))
-            start, version, fingerprint = stop, message.version, message.fingerprint
+            start, version, fingerprint = stop, message.version, message.fingerprint.encode()
         return join(parts)
 
-    def _predict_part(
-        self, request: bytes, timeout: float | None, version: int | None, fingerprint: str
-    ) -> Plan[tuple[Message, int]]:
-        """The answer, and its length. Servers notice a release at different times, so one that
-        lacks the model, or the file that answered a table's first rows, is not the last word.
+    def _call_around(
+        self,
+        method: str,
+        data: bytes,
+        timeout: float | None,
+        version: int | None,
+        fingerprint: bytes = b"",
+    ) -> Plan[tuple[bytes, Channel]]:
+        """Servers see a release at different times, so one that lacks it is not the last word.
+
+        With a `fingerprint`, the answer must come from that file.
         """
         untried: list[Channel] | None = None
         channel, started = self._pool.take(), monotonic()
@@ -143,18 +154,17 @@ class Plans:
         while True:
             left = timeout if untried is None else timeout and timeout - (monotonic() - started)
             try:
-                answer, _ = yield from self._call("Predict", request, left, channel)
-                message = v1.Prediction.FromString(answer)
-                if not fingerprint or message.fingerprint == fingerprint:
-                    return message, len(answer)
-            except ModelNotFoundError as error:
-                absent = error
+                answered = yield from self._call(method, data, left, channel)
+                if fingerprint in answered[0]:
+                    return answered
+            except (ModelNotFoundError, ModelFileError) as error:
+                lacking = error
             if untried is None:
                 untried = self._pool.others(channel, same_address=version is not None)
                 if fingerprint:
                     untried = [channel, *untried] * _ROUNDS_FOR_A_PART
             if not untried:
-                raise _Replaced if fingerprint else absent
+                raise _Replaced if fingerprint else lacking
             channel = untried.pop()
 
     def _call(
@@ -185,6 +195,10 @@ class Plans:
             timeout = deadline and deadline - monotonic()
 
 
+def _describing(head: CallHead) -> bytes:
+    return serialized(v1.DescribeModelRequest(model=head.model, version=head.version))
+
+
 def require_batches(batches: object) -> None:
     """One table is iterable too, but gives its columns."""
     if isinstance(batches, Mapping) or (hasattr(batches, "shape") and len(batches.shape) == 2):
@@ -208,7 +222,7 @@ def typed(failed: Any, channel: Channel) -> HedgerowError:
     details = dict(iter(failed.trailing_metadata() or ()))  # Each kind iterates as pairs.
     error = error_of(Failure(failed.code(), failed.details() or "", details))
     if isinstance(error, UnavailableError):
-        return UnavailableError(f"cannot reach a server at {channel.address}: {error}")
+        return UnavailableError(f"no server is available at {channel.address}: {error}")
     if isinstance(error, DeadlineError):
         return DeadlineError(f"{channel.address} did not answer before the deadline")
     return error

@@ -12,16 +12,16 @@ from hedgerow.rows.encoder import Encoded
 from hedgerow_proto.requests import Extras
 from hedgerow_server import limits
 from hedgerow_server.calls import Api, Head
-from hedgerow_server.memory import Budget, touch
+from hedgerow_server.memory import WAIT_SECONDS, Budget, touch
 from hedgerow_server.metrics.recorder import Recorder, Scored
 from hedgerow_server.models.repository import Repository
 from hedgerow_server.scheduler import Job, Scheduler, Steps, require_wanted
 from hedgerow_server.settings import Settings
 
 _SLICE_SECONDS = 0.05
-_FEWEST_ROWS = 64  # Rules and attributions share their walk of each tree among so many.
+# Rules and attributions share their walk of each tree among a slice's rows, so it may run longer.
+_GOOD_ROWS, _LONGEST_SLICE_SECONDS = 64, 0.25
 _WORKING_BYTES = 2**25  # at most, beside the answer, for what the engine computes on the way
-_MEMORY_WAIT_SECONDS = 3
 _PAUSE_SECONDS = 0.005
 
 
@@ -39,7 +39,7 @@ class HeavyPredictions:
         self.attributing: list[str] = []  # each call's model. A list's changes are atomic.
 
     def read_and_answer(self, job: Job, api: Api, data: bytes) -> Steps[object]:
-        with (yield from self._memory(api.parsing_bytes(data))):
+        with (yield from self._memory(job, api.parsing_bytes(data))):
             touch(2 * len(data))
             head, job.call.values, job.call.id = api.read(data)
         del data
@@ -58,7 +58,7 @@ class HeavyPredictions:
         limits.require_rows(size, row, self._settings)
         job.rows = size
         with self._attribution_slot(predictor.name, options):
-            with (yield from self._memory(size * len(schema.features) * 16, size)):
+            with (yield from self._memory(job, size * len(schema.features) * 16, size)):
                 encoded = predictor.encode(head.rows([call.values], schema))
                 call.values = None
             job.due += size * row.steps / 1e9
@@ -67,7 +67,7 @@ class HeavyPredictions:
             working = min(_WORKING_BYTES, size * int(row.steps))
             working += min(served.rules_bytes, self._budget.room // 2) if options.rules else 0
             answer_bytes = int(size * row.answer_bytes * head.expansion)
-            with (yield from self._memory(working + answer_bytes, size)):
+            with (yield from self._memory(job, working + answer_bytes, size)):
                 prediction, seconds = yield from self._score(predictor, encoded, options, row.steps)
                 (answer,) = head.writer(size, row.max_rows)(prediction, [call.id])
                 labels = prediction.label_indices
@@ -85,11 +85,12 @@ class HeavyPredictions:
     ) -> Steps[tuple[Prediction, float]]:
         """The first slice is sized by the estimate, and each later one by the last one's time."""
         matrix, parts, seconds = encoded.matrix, list[Prediction](), 0.0
-        start, size = 0, int(_SLICE_SECONDS * 1e9 / steps)
+        start, row_seconds = 0, steps / 1e9
         while start < len(matrix) or not parts:
             if parts:
                 yield 0
-            size = max(size, _FEWEST_ROWS)
+            longest = min(_GOOD_ROWS, _LONGEST_SLICE_SECONDS / row_seconds)
+            size = int(max(1, longest, _SLICE_SECONDS / row_seconds))
             threads = max(1, self._scheduler.threads // self._scheduler.running)
             rows, began = Encoded(matrix[start : start + size]), perf_counter()
             try:
@@ -98,14 +99,14 @@ class HeavyPredictions:
                 raise error.shifted(start) from None
             took = perf_counter() - began
             start, seconds = start + size, seconds + took
-            size = int(size * min(4, _SLICE_SECONDS / took))
+            row_seconds = max(took / size, row_seconds / 4)
         prediction = batches.join(parts)
         prediction.warnings = encoded.warnings
         return prediction, seconds
 
-    def _memory(self, size: int, rows: int = 0) -> Steps[AbstractContextManager[None]]:
+    def _memory(self, job: Job, size: int, rows: int = 0) -> Steps[AbstractContextManager[None]]:
         """Wait briefly for a promise of so many bytes. It lasts for the `with` that follows."""
-        budget, deadline = self._budget, monotonic() + _MEMORY_WAIT_SECONDS
+        budget, deadline = self._budget, monotonic() + WAIT_SECONDS
         while not budget.promise(size):
             if size > budget.room:
                 found = f"the call would take {size:,} bytes of memory"
@@ -113,6 +114,8 @@ class HeavyPredictions:
                 raise limits.too_large(found, "max-memory", budget.room, fitting)
             if monotonic() > deadline:
                 raise budget.refusal()
+            if budget.is_idle:  # Nothing is about to end, so the room must come from the queue.
+                self._scheduler.refuse_last_after(job)
             yield _PAUSE_SECONDS
         return self._until_released(size)
 

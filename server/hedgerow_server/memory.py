@@ -6,6 +6,7 @@ allocate first gets a promise for that much, which counts until the work ends.
 """
 
 import ctypes
+import gc
 import mmap
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,8 @@ import psutil
 from hedgerow.errors import ModelFileError
 from hedgerow_proto.errors import OverloadedError
 from hedgerow_server.settings import Settings, size_in_bytes
+
+WAIT_SECONDS = 3  # for which a call waits for memory
 
 _MIB = 2**20
 _CGROUP = Path("/sys/fs/cgroup")
@@ -78,6 +81,16 @@ class Budget:
         """True if some work has just been kept waiting for memory."""
         return monotonic() - self._refused_at < 0.1
 
+    @property
+    def is_busy(self) -> bool:
+        """True if large work is under way, or has lately been."""
+        return self._promised > _TRIFLE or self.is_awaited or monotonic() - self._busy_at < 1
+
+    @property
+    def is_idle(self) -> bool:
+        """True if no large work is under way, or has just ended and is about to free its memory."""
+        return self._promised <= _TRIFLE and monotonic() - self._busy_at > 0.02
+
     def free(self) -> int:
         return self.limit - self.margin - self._lately_used() - self._promised
 
@@ -90,9 +103,7 @@ class Budget:
 
     def promise(self, size: int) -> bool:
         with self._lock:
-            # Work that is under way, or has just ended, is about to reuse what is freed.
-            idle = self._promised <= _TRIFLE and monotonic() - self._busy_at > 0.02
-            if size > _TRIFLE and not self._has_free(size, may_trim=idle):
+            if size > _TRIFLE and not self._has_free(size, may_trim=self.is_idle):
                 return False
             self._promised += size
             return True
@@ -148,6 +159,7 @@ class Budget:
             return
         if self._stale or self.used() > self._floor + _SLACK:
             self._stale = False
+            gc.collect()  # It also empties Python's free lists, which pin whole blocks of memory.
             self.trim()
         with self._lock:
             used = self.used()
@@ -180,7 +192,8 @@ class Budget:
     def _does_not_fit(self, peak: int) -> ModelFileError:
         return ModelFileError(
             f"it needs about {peak // _MIB + 1:,} MiB to load, "
-            f"which does not fit in {self.limit // _MIB:,} MiB (--max-memory)"
+            f"which does not fit in {self.limit // _MIB:,} MiB (--max-memory) "
+            f"beside the {self._floor // _MIB:,} MiB of the worker's libraries and other models"
         )
 
 

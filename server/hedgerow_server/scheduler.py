@@ -76,6 +76,18 @@ class Scheduler:
         for each, error in refused:
             self._fail(each, error)
 
+    def refuse_last_after(self, job: Job) -> None:
+        """Refuse the newest large request that came after this job, to free its memory."""
+        with self._changed:
+            jobs = (each for jobs in self._queues.values() for each in jobs if not each.running)
+            later = [
+                e for e in jobs if e.request_bytes > 2**20 and e.call.started > job.call.started
+            ]
+            if not (last := max(later, key=lambda each: each.call.started, default=None)):
+                return
+            self._remove(last)
+        self._fail(last, self._budget.refusal())
+
     def _excess(self, newest: Job) -> tuple[Job, HedgerowError] | None:
         weigh: Callable[[Job], int]
         if self._count > self._max_calls:

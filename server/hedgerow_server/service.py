@@ -57,7 +57,7 @@ class Service:
                 light = served.writers.get(head) or served.light(head, self.settings)
             if not (predictor and light):
                 for call in calls:
-                    job = Job(call, head.api, head.model)
+                    job = Job(call, head.api, head.model, predictor=predictor)
                     self._defer(job, self._heavy.answer(job, head))
                 return
             size, write = light

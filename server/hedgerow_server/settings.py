@@ -35,7 +35,7 @@ class Settings:
         http_port: The port of /v2, /metrics, /healthz and /readyz. 0 picks a free one.
         name: The name under which to serve a lone model.
         workers: Processes behind the two ports.
-        threads: Threads that a worker gives one large call. By default, its share of the CPUs.
+        threads: Threads for a worker's heavy calls. By default, its share of the CPUs.
         require_model: Be ready only while this model is served. Repeatable.
         max_memory: The most memory for a worker, such as 1GiB. By default, its share of the
             container's limit or, with no limit, 512MiB beyond its models.
@@ -44,7 +44,7 @@ class Settings:
         max_answer_bytes: The largest answer.
         max_calls: The most heavy calls, running or waiting.
         max_streams: The most open streams.
-        max_attribution_calls: The most of those that ask for one model's attributions.
+        max_attribution_calls: The most heavy calls that ask for one model's attributions.
         max_attribution_steps: The most work in one such call. A step is about a nanosecond.
         max_versions: The most versions kept in memory beside each model's current one, in all.
         poll_seconds: How often to look for new models and versions.

@@ -18,8 +18,10 @@ def replicas(tmp_path_factory):
     for root, seeds in (behind, [1]), (ahead, [1, 2]):
         for seed in seeds:
             storage.save(numeric(seed), root / "versioned")
+            storage.save(numeric(seed), root / "copying")
             storage.save(numeric(seed), root / "lone.msgpack")
     storage.save(numeric(2), ahead / "new")
+    (behind / "copying" / "2.msgpack").write_bytes(b"half")
     with serving(behind, max_rows=20) as first, serving(ahead, max_rows=20) as second:
         yield [first.address, second.address], ahead
 
@@ -38,6 +40,14 @@ def test_one_version_answers_a_split_table(replicas, model, one_name):
             answer = client.predict(model, X)
             np.testing.assert_array_equal(answer.scores, expected[answer.fingerprint])
             client.list_models()
+
+
+def test_describing_and_streaming_find_a_named_version_too(replicas):
+    with Client(replicas[0]) as client:
+        for _ in range(4):
+            assert client.describe("versioned", 2).version == 2
+            assert next(client.stream("versioned", [X[:1]], version=2)).version == 2
+            assert client.predict("copying", X[:1], version=2).version == 2
 
 
 @pytest.mark.parametrize(("model", "version"), [("versioned", 2), ("new", None)])

@@ -72,6 +72,9 @@ def test_sigterm_fails_readiness_finishes_accepted_calls_and_exits_0(folder, loc
             assert None not in answers
             server.process.send_signal(signal.SIGINT)  # It cuts the draining short.
             eventually(lambda: answers[-1] is None)
+            if workers == 1:  # Another worker, with nothing to finish, may go in mid-call.
+                assert server.http("/v2/models/numeric/infer", json_matrix(X))[0] == 503
+                assert server.http("/healthz")[0] == 200
         held.release()
         rest.send(body[9:])
         assert all(v1.Prediction.FromString(each.result()).scores for each in held.calls)

@@ -236,11 +236,13 @@ def test_a_stream_gives_the_answers_of_calls_and_outlives_a_bad_request(server):
     for x in X[:1], X[:1, :2], X[1:2]:
         request = oip.ModelInferRequest(model_name="numeric", raw_input_contents=[x.tobytes()])
         request.inputs.add(name="x", datatype="FP64", shape=x.shape)
+        request.id = str(len(requests))
         requests.append(request.SerializeToString())
     with connect(server) as channel:
         answers = channel.stream_stream(OIP + "ModelStreamInfer")(iter(requests))
         first, bad, last = map(oip.ModelStreamInferResponse.FromString, answers)
     assert "2 columns, but the model takes 3" in bad.error_message
+    assert bad.infer_response.id == "1"
     for answer, data in (first, requests[0]), (last, requests[2]):
         assert answer.infer_response == call(
             server, OIP + "ModelInfer", data, oip.ModelInferResponse

@@ -9,7 +9,7 @@ import pytest
 import hedgerow
 from hedgerow import storage
 from hedgerow_cli import main
-from hedgerow_client import Client, ModelNotFoundError, UnavailableError
+from hedgerow_client import Client, InputError, ModelNotFoundError, UnavailableError
 from tests.server.models import X, numeric
 from tests.server.wire import PREDICT, health, json_matrix, matrix_request, refusal
 from tests.serving import assert_same, eventually, serving
@@ -34,6 +34,8 @@ def test_a_folder_of_models_takes_no_version_and_survives_a_stray_one(root, caps
     with serving(root, poll_seconds=0.02) as server, server.client() as client:
         shutil.copy(root / "one" / "1.msgpack", root)
         eventually(lambda: "models" in served(client))
+        with pytest.raises(InputError, match="is a folder of models"):
+            storage.save(numeric(), root)
         storage.save(numeric(), root / "two")
         eventually(lambda: served(client) == {"models": 1, "one": 1, "two": 2})
 

@@ -105,9 +105,10 @@ def require_model_folder(path: Path) -> None:
         raise InputError(
             f"{path} is a file; name a model's folder, or a file that ends in {SUFFIX}"
         )
-    if path.is_dir() and not versions(path):
-        store = LocalStore(path)
-        if models := [name for name in sorted(store.list()) if _is_model(store, name)]:
+    if path.is_dir() and _HIGHEST not in (names := (store := LocalStore(path)).list()):
+        if versions_among(names):  # One may be a stray, but a file beside them may be a backup.
+            names = [name for name in names if not name.endswith(SUFFIX)]
+        if models := [name for name in sorted(names) if _is_model(store, name)]:
             raise InputError(
                 f"{path} is a folder of models ({all_quoted(models)}); "
                 f"name one model's folder in it, such as {path / 'NAME'}"

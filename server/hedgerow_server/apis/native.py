@@ -80,7 +80,7 @@ class NativeApi(ProtobufApi):
         return head, rows, ""
 
 
-def failure_in_stream(error: HedgerowError) -> bytes:
+def failure_in_stream(error: HedgerowError, _: str) -> bytes:
     return serialized(v1.StreamAnswer(failure=write_failure(error)))
 
 

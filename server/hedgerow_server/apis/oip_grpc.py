@@ -113,8 +113,9 @@ class OipApi(ProtobufApi):
         return request, contents[0], call_id
 
 
-def failure_in_stream(error: HedgerowError) -> bytes:
-    return serialized(inference.ModelStreamInferResponse(error_message=failure_of(error).message))
+def failure_in_stream(error: HedgerowError, call_id: str) -> bytes:
+    told = {"error_message": failure_of(error).message, "infer_response": {"id": call_id}}
+    return serialized(inference.ModelStreamInferResponse(**told))
 
 
 def server_live(_: Service) -> bytes:

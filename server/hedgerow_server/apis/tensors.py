@@ -120,7 +120,7 @@ class Tensor(NamedTuple):
         allowed = {NoneType, *_CELL_TYPES.get(dtype.kind, (int, float))}
         if not types <= allowed:
             stray = next(cell for cell in cells if type(cell) not in allowed)
-            raise self._mismatch(quoted(stray))
+            raise self._mismatch(quoted(stray) if type(stray) is str else _as_json(stray))
         if dtype.kind in "iu" and float in types:
             dtype = DTYPES["FP64"]  # It holds NaN, or its numbers are written as 3.0.
         elif dtype.kind != "f" and NoneType in types:
@@ -132,6 +132,12 @@ class Tensor(NamedTuple):
                 return _array(cells, dtype)
         except OverflowError:
             raise self._mismatch("a number outside that type's range") from None
+
+
+def _as_json(cell: Any) -> str:
+    if isinstance(cell, list | dict):
+        return "an array" if isinstance(cell, list) else "an object"
+    return str(cell).lower()[:60]
 
 
 def _array(cells: list[Any], dtype: np.dtype[Any]) -> Array:

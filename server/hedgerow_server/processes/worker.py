@@ -68,7 +68,7 @@ class Worker:
         snapshot, both = self._service.snapshot(), (self._grpc.loop.transfers, self._http.transfers)
         in_flight = {
             "streams": len(self._grpc.streams),
-            "arriving": sum(len(each.arriving) for each in both),
+            "arriving": sum(len(each.arriving) + len(each.waiting) for each in both),
             "leaving": sum(len(each.leaving) + len(each.unread) for each in both),
         }
         for kind, count in in_flight.items():
@@ -128,6 +128,7 @@ class Worker:
         self._stopped.set()
         grace = self._settings.grace_seconds
         await asyncio.gather(asyncio.to_thread(grpc.stop, grace), http.stop(grace))
+        await http.close()
         await asyncio.sleep(_LINGER_SECONDS)
 
     def _beat(self, beat: Callable[[], None], ticks: int) -> None:

@@ -42,7 +42,7 @@ _MORE_FOLLOWS = cygrpc.WriteFlag.buffer_hint  # Its write waits for the next, an
 
 _INVITATIONS = 64  # calls of one method that may come in between two batches
 _READ_AHEAD = 32  # messages of one stream
-_SMALL_BYTES = 2**14
+_SMALL_BYTES, _LARGE_BYTES = 2**14, 2**18
 _IDLE_SECONDS = 5  # after which a stream gives way to a new one, if there are too many
 _QUIET_TICK_SECONDS = 0.1
 _STANDBY_SECONDS = 0.004
@@ -58,7 +58,7 @@ class Method:
     api: str | None = None  # set for predictions, which the metrics count
     public: bool = False  # It needs no token.
     max_streams: int = 0  # Above 0, it streams both ways.
-    failure: Callable[[HedgerowError], bytes] | None = None  # With this, a stream outlives one.
+    failure: Callable[[HedgerowError, str], bytes] | None = None  # It lets a stream outlive one.
     streams: dict["Stream", None] = field(default_factory=dict)
 
 
@@ -69,8 +69,11 @@ class Unary(Call):
         self._loop, self._method, self._call = loop, method, event.call
         self.deadline = event.call_details.deadline
         self._left: bool | None = None  # None until the call's end is awaited
-        loop.arriving[self] = self.started = perf_counter()
-        loop.receive(self._call, self._received)
+        self.started = perf_counter()
+        if loop.transfers.affordable and method.api:
+            loop.transfers.enqueue(self, self._read)
+        else:
+            self._read()
 
     def succeed(self, answer: bytes) -> None:
         self._finish(_HEADERS, _Send(answer, 0), _OK)
@@ -94,13 +97,20 @@ class Unary(Call):
     def drop(self, error: HedgerowError) -> None:
         """Its request, or its end, may be waiting in the queue. So this waits its turn there."""
         loop, answered = self._loop, self in self._loop.leaving
+        own, api = (loop.leaving, None) if answered else (loop.arriving, self._method.api)
 
         def cancel(_: Any) -> None:
-            if (loop.leaving if answered else loop.arriving).pop(self, None):
-                api = None if answered else self._method.api
+            if own.pop(self, None):
                 _cancel(self._call, loop.service.count_failure(error, api))
 
-        self._call.start_server_batch((), cancel)
+        if self in own:
+            self._call.start_server_batch((), cancel)
+        else:  # It was waiting to be read.
+            self.fail(loop.service.count_failure(error, api))
+
+    def _read(self) -> None:
+        self._loop.arriving[self] = perf_counter()
+        self._loop.receive(self._call, self._received)
 
     def _received(self, event: Any) -> None:
         if not self._loop.arriving.pop(self, None):
@@ -141,6 +151,7 @@ class Message(Call):
         self.stream, self.deadline, self.started = stream, stream.deadline, perf_counter()
         self.answer: bytes | HedgerowError | None = answer
         self.start: Callable[[], None] | None = None
+        self.id = ""
 
     def succeed(self, answer: bytes | HedgerowError) -> None:
         self.answer, self.values = answer, None
@@ -148,7 +159,7 @@ class Message(Call):
 
     def fail(self, error: HedgerowError) -> None:
         as_answer = self.stream.method.failure
-        self.succeed(as_answer(error) if as_answer else error)
+        self.succeed(as_answer(error, self.id) if as_answer else error)
 
     def defer(self, start: Callable[[], None]) -> None:
         """It starts once all before it have left, so a caller that does not read gets no more."""
@@ -169,6 +180,7 @@ class Stream:
         self._loop, self.method, self.call = loop, method, event.call
         self.deadline, self.active_at = event.call_details.deadline, perf_counter()
         self.closed = self._reading = self._sending = self._all_read = False
+        self._sends_much = bool(method.api)  # until a request shows otherwise
         self.heavy: Message | None = None  # Nothing more is read until its answer has left.
         self._messages: deque[Message] = deque()
         self._ending: HedgerowError | None = None
@@ -226,8 +238,15 @@ class Stream:
     def _read(self) -> None:
         paused = self._reading or self.heavy or len(self._messages) >= _READ_AHEAD
         if not (paused or self._all_read or self._ending or self.closed):
-            self._reading, self._loop.listening[self] = True, perf_counter()
-            self._loop.receive(self.call, self._received)
+            self._reading = True
+            if self._loop.transfers.affordable and self._sends_much:
+                self._loop.transfers.enqueue(self, self._listen)
+            else:
+                self._listen()
+
+    def _listen(self) -> None:
+        self._loop.listening[self] = perf_counter()
+        self._loop.receive(self.call, self._received)
 
     def _received(self, event: Any) -> None:
         self._reading = False
@@ -239,7 +258,7 @@ class Stream:
             self.wake()
             return
         self._messages.append(message := Message(self))
-        self.active_at = message.started
+        self.active_at, self._sends_much = message.started, len(data) > _LARGE_BYTES
         self.method.handle(message, data)
         self._read()
 
@@ -274,9 +293,7 @@ class Loop:
     ) -> None:
         self.service, self._batch, self._credentials = service, batch, credentials
         self._methods, self._on_tick = methods, on_tick
-        self.transfers = transfers = Transfers(
-            service.budget, options["grpc.max_receive_message_length"]
-        )
+        self.transfers = transfers = Transfers(service.budget, service.settings.max_request_bytes)
         self.arriving, self.leaving = transfers.arriving, transfers.leaving
         self.listening, self.unread = transfers.listening, transfers.unread
         self.deferred: set[Unary] = set()
@@ -297,6 +314,7 @@ class Loop:
         for path, method in methods.items():
             self._invitations += [self._inviter(path, method)] * _INVITATIONS
         self._invite_unknown()
+        self._catch_up()
 
     def run(self, stopped: Event) -> None:
         """Serve until `stop_by` is set and the accepted calls are done. It never returns.
@@ -309,8 +327,9 @@ class Loop:
         Thread(target=self._stand_by, name="grpc standby", daemon=True).start()
         while not self._is_done():
             with logs.faults():
-                seconds = TICK_SECONDS if self.transfers else _QUIET_TICK_SECONDS
-                self._serve_until(time() + seconds)
+                if not self.transfers:
+                    self._handle_next(time() + _QUIET_TICK_SECONDS)
+                self._serve_until(time() + TICK_SECONDS)
                 self.ticks += 1
                 self.transfers.tend()
                 self._on_tick()
@@ -354,6 +373,8 @@ class Loop:
         return tag is not None
 
     def _catch_up(self) -> None:
+        if self.transfers.waiting:
+            self.transfers.admit()
         if self._batch.waiting:
             self._batch.answer()
         while self.woken:

@@ -97,7 +97,7 @@ class GrpcServer:
     def _prediction(self, api: Api) -> Method:
         return Method(partial(self._batch.add, api), api.name)
 
-    def _stream(self, api: Api, failure: Callable[[HedgerowError], bytes]) -> Method:
+    def _stream(self, api: Api, failure: Callable[[HedgerowError, str], bytes]) -> Method:
         most = self._service.settings.max_streams
         return replace(
             self._prediction(api), max_streams=most, failure=failure, streams=self.streams
@@ -182,7 +182,7 @@ def _options(settings: Settings) -> dict[str, int]:
         "grpc.enable_channelz": False,  # Nothing serves its counts.
         # Else each stream may send 4 MiB or more that nobody has asked for.
         "grpc.http2.bdp_probe": False,
-        "grpc.http2.lookahead_bytes": 2**20,
+        "grpc.http2.lookahead_bytes": 2**18,
         "grpc.http2.max_frame_size": 2**20,
         # Beyond these gRPC cancels waiting calls itself, with no reason given and none counted.
         "grpc.server.max_pending_requests": 30_000,

@@ -2,8 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from math import inf
 from socket import socket
@@ -26,7 +26,7 @@ from hedgerow_server.metrics.families import Snapshot, exposition
 from hedgerow_server.priority import in_background
 from hedgerow_server.security import Credentials
 from hedgerow_server.service import Service
-from hedgerow_server.transports.transfers import TICK_SECONDS, Transfer, Transfers
+from hedgerow_server.transports.transfers import TICK_SECONDS, Transfers
 
 _MODEL_PATH = re.compile(r"/v2/models/([^/]+)(?:/versions/([^/]+))?(?:/(infer|ready|config))?")
 _PATHS = {
@@ -48,12 +48,13 @@ class _Route(NamedTuple):
 
 
 class _HttpCall(Call):
-    __slots__ = ("_loop", "_request", "outcome")
+    __slots__ = ("_loop", "_request", "dropped", "outcome", "reading")
 
     def __init__(self, loop: asyncio.AbstractEventLoop, request: web.BaseRequest) -> None:
         self._loop, self._request = loop, request
         self.started, self.deadline = perf_counter(), inf
         self.outcome: asyncio.Future[Any] = loop.create_future()
+        self.reading: asyncio.Timeout
 
     def succeed(self, answer: Any) -> None:
         self.values = None
@@ -74,8 +75,10 @@ class _HttpCall(Call):
             self._loop.call_soon_threadsafe(finish)
 
     def drop(self, error: HedgerowError) -> None:
-        if not self.outcome.done():
-            self._request.content.set_exception(error)
+        if not self.outcome.done():  # aiohttp discards the rest, so the caller can read why.
+            self.dropped = error
+            if not self.reading.expired():
+                self.reading.reschedule(0)
         elif transport := self._request.transport:
             transport.abort()
 
@@ -98,11 +101,13 @@ class HttpServer:
         )
 
     async def stop(self, grace: float) -> None:
-        """Take no more connections or calls, and finish those that were accepted."""
-        self._listening.close()
+        """Take no more calls, and finish those that were accepted. Probes are still answered."""
         self._stopping, deadline = True, perf_counter() + grace
         while self._open_calls and perf_counter() < deadline:
             await asyncio.sleep(TICK_SECONDS)
+
+    async def close(self) -> None:
+        self._listening.close()
         self._server.pre_shutdown()
         await self._server.shutdown(_LAST_WRITE_SECONDS)
 
@@ -189,19 +194,36 @@ class HttpServer:
         return _json(found)
 
     async def _read(self, call: _HttpCall, request: web.BaseRequest, first: bytes) -> bytes:
-        settings, chunks, size = self._service.settings, [first], len(first)
-        require_request_bytes(request.content_length or 0, settings)
+        require_request_bytes(request.content_length or 0, self._service.settings)
+        chunks = [first]
         try:
-            with self._transfer(self.transfers.arriving, call):
+            async with asyncio.timeout(None) as call.reading:
+                await self._wait_for_turn(call)
                 if request.headers.get("Expect", "").lower() == "100-continue":
                     await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
                     request.writer.output_size = 0
+                size = len(first)
                 async for chunk in request.content.iter_any():
-                    require_request_bytes(size := size + len(chunk), settings)
+                    require_request_bytes(size := size + len(chunk), self._service.settings)
                     chunks.append(chunk)
             return b"".join(chunks)
+        except TimeoutError:
+            raise call.dropped from None
         finally:
             chunks.clear()  # A traceback would keep them until the next collection.
+            self.transfers.arriving.pop(call, None)
+            self.transfers.admit()
+
+    async def _wait_for_turn(self, call: _HttpCall) -> None:
+        turn = asyncio.Event()
+
+        def read() -> None:
+            self.transfers.arriving[call] = perf_counter()
+            turn.set()
+
+        self._keep_tending()
+        self.transfers.enqueue(call, read)
+        await turn.wait()
 
     async def _write(
         self,
@@ -213,33 +235,30 @@ class HttpServer:
         response = web.StreamResponse(headers=headers)
         response.content_length = sum(map(len, pieces))
         pieces.reverse()
-        with self._transfer(self.transfers.leaving, call), suppress(OSError):  # Its reader left.
-            try:
+        self.transfers.leaving[call] = perf_counter()
+        self._keep_tending()
+        try:
+            with suppress(OSError):  # Its reader left.
                 await response.prepare(request)
                 while pieces:
                     await response.write(b"".join(reversed(pieces[-_PIECES_A_WRITE:])))
                     del pieces[-_PIECES_A_WRITE:]
                 await response.write_eof()
-            finally:
-                pieces.clear()  # A traceback would keep them until the next collection.
+        finally:
+            pieces.clear()  # A traceback would keep them until the next collection.
+            del self.transfers.leaving[call]
         return response
 
-    @contextmanager
-    def _transfer(self, transfers: dict[Transfer, float], call: _HttpCall) -> Iterator[None]:
-        transfers[call] = perf_counter()
+    def _keep_tending(self) -> None:
         if not self._tending:
             self._tending = True
             self._loop.call_later(TICK_SECONDS, self._tend)
-        try:
-            yield
-        finally:
-            transfers.pop(call, None)
 
     def _tend(self) -> None:
+        self._tending = False
         self.transfers.tend()
-        self._tending = bool(self.transfers)
-        if self._tending:
-            self._loop.call_later(TICK_SECONDS, self._tend)
+        if self.transfers or self.transfers.affordable:
+            self._keep_tending()
 
 
 @lru_cache(1024)

@@ -1,10 +1,11 @@
 """Requests that are still arriving, and answers that have not yet left.
 
 They hold no slot, so a caller that stalls keeps nobody out. They do hold memory, and gRPC tells
-nothing of a request's size until all of it is here. So each event loop checks the budget often, and
-when memory runs short it drops the transfers that it cannot afford.
+nothing of a request's size until all of it is here. So each event loop checks the budget often.
+When memory is short it reads only a few requests at a time, and drops what it cannot afford.
 """
 
+from collections.abc import Callable
 from itertools import takewhile
 from math import ceil
 from time import perf_counter
@@ -12,18 +13,21 @@ from typing import Protocol
 
 from hedgerow.errors import HedgerowError
 from hedgerow_proto.errors import DeadlineError
-from hedgerow_server.memory import Budget
+from hedgerow_server.memory import WAIT_SECONDS, Budget
 
 TICK_SECONDS = 0.01
 
 _YOUNG_SECONDS = 0.02  # A small message arrives, or leaves, in less.
+_TURN_SECONDS = 0.1  # for which a request that is being read keeps the next one waiting
 _STALLED_SECONDS = 2
 _LONGEST_SECONDS = 60
+_MOST_WAITING = 256
+_COPIES = 3  # of a request, for the moment in which its pieces are joined
 
 
 class Transfer(Protocol):
     def drop(self, error: HedgerowError) -> None:
-        """End it soon. It then takes itself out of its mapping."""
+        """End it soon. It then takes itself out of its mappings."""
 
 
 class Transfers:
@@ -36,12 +40,28 @@ class Transfers:
         # A stream may wait for as long as it likes, for its next request or to be read.
         self.listening: dict[Transfer, float] = {}
         self.unread: dict[Transfer, float] = {}
+        self.affordable = 0  # requests at a time while memory is short, and otherwise 0
+        self.waiting: dict[Transfer, float] = {}
+        self._reads: dict[Transfer, Callable[[], None]] = {}  # of those that wait
+        self._admitted: dict[Transfer, float] = {}
 
     def __bool__(self) -> bool:
-        return bool(self.arriving or self.leaving or self.listening or self.unread)
+        return any((self.arriving, self.leaving, self.listening, self.unread, self.waiting))
+
+    def enqueue(self, transfer: Transfer, read: Callable[[], None]) -> None:
+        """While memory is short, a request waits here until it is its turn to be read."""
+        self.waiting[transfer], self._reads[transfer] = perf_counter(), read
+        self.admit()
+
+    def admit(self) -> None:
+        """The newest goes first, so that a small call does not wait behind many large ones."""
+        while self.waiting and not 0 < self.affordable <= self._being_read():
+            transfer, _ = self.waiting.popitem()
+            self._admitted[transfer] = perf_counter()
+            self._reads.pop(transfer)()
 
     def tend(self) -> None:
-        now = perf_counter()
+        now, budget = perf_counter(), self._budget
         young, stalled = now - _YOUNG_SECONDS, now - _STALLED_SECONDS
         late = DeadlineError("the request did not arrive whole and in time")
         for transfers in self.arriving, self.leaving:
@@ -49,21 +69,37 @@ class Transfers:
         arriving = _begun_before(self.arriving, young)
         listening = _begun_before(self.listening, young)
         if arriving or _begun_before(self.leaving, young) or _begun_before(self.unread, young):
-            self._budget.note_held()
-        elif not listening:
+            budget.note_held()
+        elif not (listening or self.affordable or budget.is_busy):
             return
-        budget = self._budget
         free, refusal = budget.free(), budget.refusal()
+        self.affordable = max(1, free // (_COPIES * self._largest)) if free < budget.room / 2 else 0
+        if self.affordable:  # Keep about as many as could arrive in full.
+            arriving.sort(key=lambda each: self.arriving[each] < stalled)
+            _drop(arriving[ceil(max(0, free) / self._largest) :], refusal)
         if free < 0 or budget.is_awaited:
             for transfers in self.leaving, self.unread:
                 _drop(_begun_before(transfers, stalled), refusal)
-        if free < budget.room / 2:  # Keep about as many as could arrive in full.
-            arriving.sort(key=lambda each: self.arriving[each] < stalled)
-            _drop(arriving[ceil(max(0, free) / self._largest) :], refusal)
         if budget.is_at_edge():
             for transfers in self.leaving, self.unread:
                 _drop(_begun_before(transfers, young), refusal)
             _drop(listening[len(listening) // 2 :], refusal)
+        overdue = _begun_before(self.waiting, now - WAIT_SECONDS)
+        for transfer in list(self.waiting)[: max(len(overdue), len(self.waiting) - _MOST_WAITING)]:
+            del self.waiting[transfer], self._reads[transfer]
+            transfer.drop(refusal)
+        self.admit()
+        if not self.affordable:
+            self._admitted.clear()
+
+    def _being_read(self) -> int:
+        since = perf_counter() - _TURN_SECONDS
+        self._admitted = {
+            each: began
+            for each, began in self._admitted.items()
+            if began > since and (each in self.arriving or each in self.listening)
+        }
+        return len(self._admitted)
 
 
 def _begun_before(transfers: dict[Transfer, float], time: float) -> list[Transfer]:
