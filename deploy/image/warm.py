@@ -20,5 +20,4 @@ for classes, exotic, members in product((0, 2, 3), (False, True), (1, 20)):
         Predictor(generate.model(kind, classes, members=members, exotic=exotic)).warm()
 
 structure.warm()
-structure.of_json(text := b"[" + b"0," * 2**21 + b"0]")
-json_pieces.loads(text)
+json_pieces.warm()

@@ -74,7 +74,7 @@ class Budget:
 
     @property
     def margin(self) -> int:
-        return min(_MARGIN, max(0, self.limit - self._floor) // 4)
+        return min(_MARGIN, max(0, self.limit - self._floor) // 3)
 
     @property
     def is_awaited(self) -> bool:

@@ -24,6 +24,8 @@ Result = TypeVar("Result")
 Steps = Generator[float, None, Result]
 """It yields between two steps, with the seconds for which it has nothing to do."""
 
+_LARGE_BYTES = 2**20
+
 
 @dataclass(eq=False)
 class Job:
@@ -81,7 +83,9 @@ class Scheduler:
         with self._changed:
             jobs = (each for jobs in self._queues.values() for each in jobs if not each.running)
             later = [
-                e for e in jobs if e.request_bytes > 2**20 and e.call.started > job.call.started
+                e
+                for e in jobs
+                if e.request_bytes > _LARGE_BYTES and e.call.started > job.call.started
             ]
             if not (last := max(later, key=lambda each: each.call.started, default=None)):
                 return
@@ -92,7 +96,7 @@ class Scheduler:
         weigh: Callable[[Job], int]
         if self._count > self._max_calls:
             weigh, error = lambda _: 1, overloaded("max-calls", self._max_calls, "calls in flight")
-        elif self._request_bytes > max(newest.request_bytes, self._budget.room // 3):
+        elif self._is_short_of_memory(newest.request_bytes):
             weigh, error = lambda job: job.request_bytes, self._budget.refusal()
         else:
             return None
@@ -100,6 +104,13 @@ class Scheduler:
         most = max(own, *self._queues.values(), key=lambda jobs: sum(map(weigh, jobs)))
         waiting = (job for job in reversed(most) if weigh(job) and not job.running)
         return next(waiting, newest), error
+
+    def _is_short_of_memory(self, size: int) -> bool:
+        """Waiting requests may take a third of the room, but none of the margin."""
+        if self._request_bytes <= size:
+            return False
+        crowded = self._request_bytes > self._budget.room // 3
+        return crowded or (size > _LARGE_BYTES and self._budget.free() < 0)
 
     def _remove(self, job: Job) -> None:
         self._queues[job.model].remove(job)

@@ -1,6 +1,8 @@
 """The memory budget. The loads that are hard on it are in `tests.loads`."""
 
+import json
 import sys
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +17,7 @@ from tests import loads
 from tests.loads import MIB
 from tests.server.models import X, numeric
 from tests.server.test_lifecycle import failure_to_start
-from tests.server.wire import PREDICT, matrix_request, refusal
+from tests.server.wire import PREDICT, connect, json_matrix, matrix_request, refusal, under_load
 from tests.serving import assert_same, eventually, serving
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="they read Linux's counts")
@@ -43,17 +45,27 @@ def test_a_budget_in_which_no_model_fits_is_an_error(folder, local):
     assert "does not fit in 50 MiB (--max-memory)" in message
 
 
-@pytest.fixture(scope="module")
-def small(tmp_path_factory):
-    """A server with about 80 MiB to spare."""
-    root = tmp_path_factory.mktemp("small")
-    storage.save(numeric(members=200), root / "model")
-    hedgerow.load(root / "model").warm()
+@contextmanager
+def with_room(root, mib, **shape):
+    storage.save(numeric(**shape), root / "model")
     for _ in range(2):  # The first may have kernels to compile.
         with serving(root) as unbounded:
-            limit = unbounded.memory() + 80 * MIB
+            limit = unbounded.memory() + mib * MIB
     with serving(root, max_memory=limit, poll_seconds=0.02) as server:
+        yield server, limit
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    root = tmp_path_factory.mktemp("small")
+    with with_room(root, 80, members=200) as (server, limit):
         yield server, root / "model", limit
+
+
+@pytest.fixture(scope="module")
+def roomy(tmp_path_factory):
+    with with_room(tmp_path_factory.mktemp("roomy"), 200, numbers=14) as opened:
+        yield opened
 
 
 def test_the_client_splits_a_table_to_fit_the_budget(small):
@@ -65,6 +77,27 @@ def test_the_client_splits_a_table_to_fit_the_budget(small):
     with server.client() as client:
         answer = client.predict("model", x, breakdown=True)
     assert_same(answer, hedgerow.load(folder, 1).predict(x, breakdown=True))
+    assert server.peak_memory() <= limit
+
+
+@pytest.mark.parametrize("port", ["grpc", "http"])
+def test_a_crowd_of_large_requests_is_answered_or_refused_within_a_small_budget(roomy, port):
+    server, limit = roomy
+    x = np.random.default_rng(0).normal(size=(100_000, 14)).round(3)
+    request = matrix_request("model", x).SerializeToString()
+    body = json.dumps(json_matrix(x)).encode()
+
+    def send():
+        if port == "http":
+            return server.http("/v2/models/model/infer", body)[0]
+        with connect(server, large=True) as channel:
+            code = channel.unary_unary(PREDICT).future(request).code().name
+        return {"OK": 200, "RESOURCE_EXHAUSTED": 429}[code]
+
+    with under_load(send, 24) as statuses, server.client() as client:
+        eventually(lambda: len(statuses) > 100 and 200 in statuses)
+        assert len(client.predict("model", x[:1])) == 1
+    assert set(statuses) <= {200, 429}
     assert server.peak_memory() <= limit
 
 

@@ -29,6 +29,10 @@ def loads(text: bytes) -> Any:
     return _value(text, 0, len(text), cuts)
 
 
+def warm() -> None:
+    _cuts(b"", _PIECE_BYTES)
+
+
 def _value(text: bytes, start: int, stop: int, cuts: dict[int, list[int]]) -> Any:
     start = _past_space(text, start)
     if not (own := cuts.get(start)):

@@ -59,6 +59,7 @@ def of_protobuf(data: bytes, file: str, message: str) -> Structure:
 
 def warm() -> None:
     of_protobuf(b"", "hedgerow", "PredictRequest")
+    of_json(b"")
 
 
 @cache

@@ -14,7 +14,7 @@ import uvloop
 from hedgerow.engine.threads import available
 from hedgerow.errors import ModelFileError
 from hedgerow_server import logs, memory, priority
-from hedgerow_server.apis import structure
+from hedgerow_server.apis import json_pieces, structure
 from hedgerow_server.metrics import families
 from hedgerow_server.metrics.families import Snapshot
 from hedgerow_server.metrics.recorder import Recorder
@@ -77,7 +77,8 @@ class Worker:
 
     def _load(self) -> None:
         gc.freeze()  # Collections then skip the libraries' objects, and pause calls far less.
-        structure.warm()
+        structure.warm()  # Compiling a kernel later would take memory that nothing had promised.
+        json_pieces.warm()
         self._budget.settle(0)
         self._watcher.settle()
         self._budget.settle(0)

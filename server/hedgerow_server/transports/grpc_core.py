@@ -119,6 +119,8 @@ class Unary(Call):
             self._method.handle(self, data)
         else:
             _refuse(self._call, _status(InputError(_NO_REQUEST)), self._count_empty)
+        if self._loop.transfers.waiting:
+            self._loop.transfers.admit()
 
     def _count_empty(self, event: Any) -> None:
         """Only the call's end tells a caller that sent nothing from one that left."""

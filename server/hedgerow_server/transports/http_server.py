@@ -257,7 +257,7 @@ class HttpServer:
     def _tend(self) -> None:
         self._tending = False
         self.transfers.tend()
-        if self.transfers or self.transfers.affordable:
+        if self.transfers:
             self._keep_tending()
 
 

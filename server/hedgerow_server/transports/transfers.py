@@ -22,6 +22,7 @@ _TURN_SECONDS = 0.1  # for which a request that is being read keeps the next one
 _STALLED_SECONDS = 2
 _LONGEST_SECONDS = 60
 _MOST_WAITING = 256
+_BURST = 14  # requests of the largest size
 _COPIES = 3  # of a request, for the moment in which its pieces are joined
 
 
@@ -40,7 +41,8 @@ class Transfers:
         # A stream may wait for as long as it likes, for its next request or to be read.
         self.listening: dict[Transfer, float] = {}
         self.unread: dict[Transfer, float] = {}
-        self.affordable = 0  # requests at a time while memory is short, and otherwise 0
+        self.affordable = self._affordable(budget.room)  # requests at a time, or 0 for any number
+        self._was_short = False
         self.waiting: dict[Transfer, float] = {}
         self._reads: dict[Transfer, Callable[[], None]] = {}  # of those that wait
         self._admitted: dict[Transfer, float] = {}
@@ -70,11 +72,11 @@ class Transfers:
         listening = _begun_before(self.listening, young)
         if arriving or _begun_before(self.leaving, young) or _begun_before(self.unread, young):
             budget.note_held()
-        elif not (listening or self.affordable or budget.is_busy):
+        elif not (listening or self.waiting or self._was_short or budget.is_busy):
             return
         free, refusal = budget.free(), budget.refusal()
-        self.affordable = max(1, free // (_COPIES * self._largest)) if free < budget.room / 2 else 0
-        if self.affordable:  # Keep about as many as could arrive in full.
+        self.affordable, self._was_short = self._affordable(free), free < budget.room / 2
+        if self._was_short:  # Keep about as many as could arrive in full.
             arriving.sort(key=lambda each: self.arriving[each] < stalled)
             _drop(arriving[ceil(max(0, free) / self._largest) :], refusal)
         if free < 0 or budget.is_awaited:
@@ -91,6 +93,11 @@ class Transfers:
         self.admit()
         if not self.affordable:
             self._admitted.clear()
+
+    def _affordable(self, free: int) -> int:
+        """A small budget is always short, since a burst could fill it between two ticks."""
+        is_short = free < max(self._budget.room / 2, _BURST * self._largest)
+        return max(1, free // (_COPIES * self._largest)) if is_short else 0
 
     def _being_read(self) -> int:
         since = perf_counter() - _TURN_SECONDS
