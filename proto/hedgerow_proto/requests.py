@@ -198,10 +198,14 @@ def _unpack(packed: bytes) -> list[Any]:
 def _read_record(fields: Mapping[str, Message]) -> dict[str, Any]:
     record = {}
     for name in sorted(fields):  # Protobuf's maps have no order, and messages list the columns.
-        kind = fields[name].WhichOneof("kind")
+        value = fields[name]
+        if cell := value.number_value or value.string_value:  # The usual ones are quick to tell.
+            record[name] = cell
+            continue
+        kind = value.WhichOneof("kind")
         if kind in ("list_value", "struct_value"):
             raise InputError(f"column {quoted(name)} holds a list or a map, not a single value")
-        record[name] = None if kind in (None, "null_value") else getattr(fields[name], kind)
+        record[name] = None if kind in (None, "null_value") else getattr(value, kind)
     return record
 
 

@@ -160,14 +160,14 @@ class Budget:
         if self._stale or self.used() > self._floor + _SLACK:
             self._stale = False
             gc.collect()  # It also empties Python's free lists, which pin whole blocks of memory.
-            self.trim()
+            self.trim(again=True)
         with self._lock:
             used = self.used()
             self._floor = min(self._floor, used) if self._held_at > since else used
 
-    def trim(self) -> None:
-        """Give freed memory back, unless that has only just been done."""
-        if monotonic() - self._trimmed_at > 0.1:
+    def trim(self, again: bool = False) -> None:
+        """Give freed memory back. If that has only just been done, do it only if told to."""
+        if again or monotonic() - self._trimmed_at > 0.1:
             give_back()
             self._trimmed_at, self._read_at = monotonic(), 0
 

@@ -68,7 +68,7 @@ class Worker:
         snapshot, both = self._service.snapshot(), (self._grpc.loop.transfers, self._http.transfers)
         in_flight = {
             "streams": len(self._grpc.streams),
-            "arriving": sum(len(each.arriving) + len(each.waiting) for each in both),
+            "arriving": sum(len(each.arriving) + len(each.line.waiting) for each in both),
             "leaving": sum(len(each.leaving) + len(each.unread) for each in both),
         }
         for kind, count in in_flight.items():

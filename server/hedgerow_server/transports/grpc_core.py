@@ -70,8 +70,8 @@ class Unary(Call):
         self.deadline = event.call_details.deadline
         self._left: bool | None = None  # None until the call's end is awaited
         self.started = perf_counter()
-        if loop.transfers.affordable and method.api:
-            loop.transfers.enqueue(self, self._read)
+        if loop.line.size and method.api:
+            loop.line.join(self, self._call.peer(), self._read)
         else:
             self._read()
 
@@ -101,6 +101,7 @@ class Unary(Call):
 
         def cancel(_: Any) -> None:
             if own.pop(self, None):
+                loop.line.note_large(self._call.peer())
                 _cancel(self._call, loop.service.count_failure(error, api))
 
         if self in own:
@@ -116,11 +117,13 @@ class Unary(Call):
         if not self._loop.arriving.pop(self, None):
             return  # It was dropped.
         if (data := event.batch_operations[0].message()) is not None:
+            if len(data) > _LARGE_BYTES:
+                self._loop.line.note_large(self._call.peer())
             self._method.handle(self, data)
         else:
             _refuse(self._call, _status(InputError(_NO_REQUEST)), self._count_empty)
-        if self._loop.transfers.waiting:
-            self._loop.transfers.admit()
+        if self._loop.line.waiting:
+            self._loop.line.advance()
 
     def _count_empty(self, event: Any) -> None:
         """Only the call's end tells a caller that sent nothing from one that left."""
@@ -241,8 +244,8 @@ class Stream:
         paused = self._reading or self.heavy or len(self._messages) >= _READ_AHEAD
         if not (paused or self._all_read or self._ending or self.closed):
             self._reading = True
-            if self._loop.transfers.affordable and self._sends_much:
-                self._loop.transfers.enqueue(self, self._listen)
+            if self._loop.line.size and self._sends_much:
+                self._loop.line.join(self, self.call.peer(), self._listen)
             else:
                 self._listen()
 
@@ -298,6 +301,7 @@ class Loop:
         self.transfers = transfers = Transfers(service.budget, service.settings.max_request_bytes)
         self.arriving, self.leaving = transfers.arriving, transfers.leaving
         self.listening, self.unread = transfers.listening, transfers.unread
+        self.line = transfers.line
         self.deferred: set[Unary] = set()
         self.woken: dict[Stream, None] = {}
         self.stop_by: float | None = None  # Another thread sets it.
@@ -375,8 +379,8 @@ class Loop:
         return tag is not None
 
     def _catch_up(self) -> None:
-        if self.transfers.waiting:
-            self.transfers.admit()
+        if self.line.waiting:
+            self.line.advance()
         if self._batch.waiting:
             self._batch.answer()
         while self.woken:

@@ -212,7 +212,7 @@ class HttpServer:
         finally:
             chunks.clear()  # A traceback would keep them until the next collection.
             self.transfers.arriving.pop(call, None)
-            self.transfers.admit()
+            self.transfers.line.advance()
 
     async def _wait_for_turn(self, call: _HttpCall) -> None:
         turn = asyncio.Event()
@@ -222,7 +222,7 @@ class HttpServer:
             turn.set()
 
         self._keep_tending()
-        self.transfers.enqueue(call, read)
+        self.transfers.line.join(call, None, read)  # Small requests have come with their headers.
         await turn.wait()
 
     async def _write(

@@ -5,7 +5,6 @@ nothing of a request's size until all of it is here. So each event loop checks t
 When memory is short it reads only a few requests at a time, and drops what it cannot afford.
 """
 
-from collections.abc import Callable
 from itertools import takewhile
 from math import ceil
 from time import perf_counter
@@ -14,11 +13,11 @@ from typing import Protocol
 from hedgerow.errors import HedgerowError
 from hedgerow_proto.errors import DeadlineError
 from hedgerow_server.memory import WAIT_SECONDS, Budget
+from hedgerow_server.transports.line import Line
 
 TICK_SECONDS = 0.01
 
 _YOUNG_SECONDS = 0.02  # A small message arrives, or leaves, in less.
-_TURN_SECONDS = 0.1  # for which a request that is being read keeps the next one waiting
 _STALLED_SECONDS = 2
 _LONGEST_SECONDS = 60
 _MOST_WAITING = 256
@@ -41,26 +40,11 @@ class Transfers:
         # A stream may wait for as long as it likes, for its next request or to be read.
         self.listening: dict[Transfer, float] = {}
         self.unread: dict[Transfer, float] = {}
-        self.affordable = self._affordable(budget.room)  # requests at a time, or 0 for any number
+        self.line = Line(self._is_being_read, self._affordable(budget.room))
         self._was_short = False
-        self.waiting: dict[Transfer, float] = {}
-        self._reads: dict[Transfer, Callable[[], None]] = {}  # of those that wait
-        self._admitted: dict[Transfer, float] = {}
 
     def __bool__(self) -> bool:
-        return any((self.arriving, self.leaving, self.listening, self.unread, self.waiting))
-
-    def enqueue(self, transfer: Transfer, read: Callable[[], None]) -> None:
-        """While memory is short, a request waits here until it is its turn to be read."""
-        self.waiting[transfer], self._reads[transfer] = perf_counter(), read
-        self.admit()
-
-    def admit(self) -> None:
-        """The newest goes first, so that a small call does not wait behind many large ones."""
-        while self.waiting and not 0 < self.affordable <= self._being_read():
-            transfer, _ = self.waiting.popitem()
-            self._admitted[transfer] = perf_counter()
-            self._reads.pop(transfer)()
+        return any((self.arriving, self.leaving, self.listening, self.unread, self.line.waiting))
 
     def tend(self) -> None:
         now, budget = perf_counter(), self._budget
@@ -72,10 +56,10 @@ class Transfers:
         listening = _begun_before(self.listening, young)
         if arriving or _begun_before(self.leaving, young) or _begun_before(self.unread, young):
             budget.note_held()
-        elif not (listening or self.waiting or self._was_short or budget.is_busy):
+        elif not (listening or self.line.waiting or self._was_short or budget.is_busy):
             return
         free, refusal = budget.free(), budget.refusal()
-        self.affordable, self._was_short = self._affordable(free), free < budget.room / 2
+        self.line.size, self._was_short = self._affordable(free), free < budget.room / 2
         if self._was_short:  # Keep about as many as could arrive in full.
             arriving.sort(key=lambda each: self.arriving[each] < stalled)
             _drop(arriving[ceil(max(0, free) / self._largest) :], refusal)
@@ -86,27 +70,20 @@ class Transfers:
             for transfers in self.leaving, self.unread:
                 _drop(_begun_before(transfers, young), refusal)
             _drop(listening[len(listening) // 2 :], refusal)
-        overdue = _begun_before(self.waiting, now - WAIT_SECONDS)
-        for transfer in list(self.waiting)[: max(len(overdue), len(self.waiting) - _MOST_WAITING)]:
-            del self.waiting[transfer], self._reads[transfer]
+        waiting = self.line.waiting
+        overdue = len(_begun_before(waiting, now - WAIT_SECONDS))
+        for transfer in list(waiting)[: max(overdue, len(waiting) - _MOST_WAITING)]:
+            self.line.leave(transfer)
             transfer.drop(refusal)
-        self.admit()
-        if not self.affordable:
-            self._admitted.clear()
+        self.line.advance()
 
     def _affordable(self, free: int) -> int:
         """A small budget is always short, since a burst could fill it between two ticks."""
         is_short = free < max(self._budget.room / 2, _BURST * self._largest)
         return max(1, free // (_COPIES * self._largest)) if is_short else 0
 
-    def _being_read(self) -> int:
-        since = perf_counter() - _TURN_SECONDS
-        self._admitted = {
-            each: began
-            for each, began in self._admitted.items()
-            if began > since and (each in self.arriving or each in self.listening)
-        }
-        return len(self._admitted)
+    def _is_being_read(self, transfer: Transfer) -> bool:
+        return transfer in self.arriving or transfer in self.listening
 
 
 def _begun_before(transfers: dict[Transfer, float], time: float) -> list[Transfer]:
