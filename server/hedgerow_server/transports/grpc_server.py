@@ -183,7 +183,7 @@ def _options(settings: Settings) -> dict[str, int]:
         # Else each stream may send 4 MiB or more that nobody has asked for.
         "grpc.http2.bdp_probe": False,
         "grpc.http2.lookahead_bytes": 2**18,
-        "grpc.http2.max_frame_size": 2**20,
+        "grpc.http2.max_frame_size": 2**18,
         # Beyond these gRPC cancels waiting calls itself, with no reason given and none counted.
         "grpc.server.max_pending_requests": 30_000,
         "grpc.server.max_pending_requests_hard_limit": 30_000,

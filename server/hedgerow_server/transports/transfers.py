@@ -20,7 +20,7 @@ TICK_SECONDS = 0.01
 _YOUNG_SECONDS = 0.02  # A small message arrives, or leaves, in less.
 _STALLED_SECONDS = 2
 _LONGEST_SECONDS = 60
-_MOST_WAITING = 256
+_MOST_WAITING = 256  # Each has sent its first part, so with no memory free a quarter may wait.
 _BURST = 14  # requests of the largest size
 _COPIES = 3  # of a request, for the moment in which its pieces are joined
 
@@ -72,7 +72,8 @@ class Transfers:
             _drop(listening[len(listening) // 2 :], refusal)
         waiting = self.line.waiting
         overdue = len(_begun_before(waiting, now - WAIT_SECONDS))
-        for transfer in list(waiting)[: max(overdue, len(waiting) - _MOST_WAITING)]:
+        most = _MOST_WAITING if free > 0 else _MOST_WAITING // 4
+        for transfer in list(waiting)[: max(overdue, len(waiting) - most)]:
             self.line.leave(transfer)
             transfer.drop(refusal)
         self.line.advance()
