@@ -35,7 +35,7 @@ TRITON, PLAIN_ROW, TEXT = "Triton", "a plain numeric row", "text"
 
 _PREDICT, _OIP = f"/{SERVICE}/Predict", "/inference.GRPCInferenceService/"
 _INFER, _REST = _OIP + "ModelInfer", f"/v2/models/{MODEL}/infer"
-_ROUNDS = 15
+_ROUNDS, _TURN = 31, 0.1  # Short turns, so that a slow spell of the host meets every server.
 
 
 def run() -> Iterator[Result]:
@@ -130,7 +130,7 @@ def _require_right(targets: dict[str, Target], expected: Array) -> None:
 def _beside_triton(
     targets: dict[str, Target], in_flight: int, how: str, least: float
 ) -> Iterator[Result]:
-    measured = load.race(targets, in_flight, _ROUNDS)
+    measured = load.race(targets, in_flight, _ROUNDS, _TURN)
     peer = measured.pop(TRITON).rate
     for api, ours in measured.items():
         yield Result(f"{api}, {how}", {US: ours.rate, TRITON: peer}, "/s", at_least=least)
@@ -158,7 +158,7 @@ def _extras(server: Running, x: Array, record: dict[str, object]) -> Iterator[Re
     }
     for api, method in (NATIVE, _PREDICT), (OIP, _INFER):
         targets = {name: Target(server, method, each[0]) for name, each in calls[api].items()}
-        measured = load.race(targets, 64, _ROUNDS, turn=0.2)
+        measured = load.race(targets, 64, _ROUNDS, _TURN)
         plain = measured.pop(PLAIN_ROW).rate
         for name, each in measured.items():
             figures = {US: each.rate, PLAIN_ROW: plain}
@@ -175,7 +175,7 @@ def _two_workers(models: Path, request: bytes) -> Result:
 
     both = servers.SERVER_CORE, servers.LOAD_CORE
     with servers.hedgerow(models, 2, both) as two, servers.hedgerow(models, 1, both) as one:
-        turns = [(cpu_a_call(two), cpu_a_call(one)) for _ in range(_ROUNDS + 1)][1:]
+        turns = [(cpu_a_call(two), cpu_a_call(one)) for _ in range(10)][1:]
     figures = dict(zip((US, "one worker"), map(Figure.of, zip(*turns, strict=True)), strict=True))
     return Result("CPU for a call, with two workers", figures, at_most=1.15)
 
@@ -190,5 +190,5 @@ def _client(server: Running, rows: dict[str, tuple[str, object]]) -> Iterator[Re
                 "grpcio, ready bytes": partial(bare, ready),
             }
             yield Result(
-                f"Client.predict, {form}", race(calls, rounds=_ROUNDS, turn=0.1), at_most=1.3
+                f"Client.predict, {form}", race(calls, rounds=_ROUNDS, turn=_TURN), at_most=1.3
             )
