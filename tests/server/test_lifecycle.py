@@ -87,8 +87,14 @@ def test_sigterm_fails_readiness_finishes_accepted_calls_and_exits_0(folder, loc
 @pytest.mark.parametrize("workers", [1, SEVERAL])
 def test_plain_callers_get_right_answers_or_unavailable_as_it_stops(folder, local, number, workers):
     data, scores = REQUEST.SerializeToString(), local["numeric"].predict(X).scores.ravel().tolist()
+    heeding = (  # The tests themselves may be running under `nohup`.
+        "import signal, sys, hedgerow_cli;"
+        "signal.signal(signal.SIGHUP, signal.SIG_DFL);"
+        "sys.exit(hedgerow_cli.main())"
+    )
+    options = {"command": (sys.executable, "-c", heeding), "drain_seconds": 0.2}
     with (
-        serving(folder / "numeric", drain_seconds=0.2, workers=workers) as server,
+        serving(folder / "numeric", workers=workers, **options) as server,
         connect(server) as channel,
     ):
 
