@@ -94,8 +94,9 @@ def test_a_crowd_of_large_requests_is_answered_or_refused_within_a_small_budget(
             code = channel.unary_unary(PREDICT).future(request).code().name
         return {"OK": 200, "RESOURCE_EXHAUSTED": 429}[code]
 
-    with under_load(send, 24) as statuses, server.client() as client:
+    with under_load(send, 24) as statuses:
         eventually(lambda: len(statuses) > 100 and 200 in statuses)
+    with server.client() as client:  # During the crowd, a new connection could not be told from it.
         assert len(client.predict("model", x[:1])) == 1
     assert set(statuses) <= {200, 429}
     assert server.peak_memory() <= limit
