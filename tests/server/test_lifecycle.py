@@ -4,6 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from tests.server.wire import (
     health,
     json_matrix,
     matrix_request,
+    refusal,
     stalled,
     under_load,
     v1,
@@ -111,6 +113,21 @@ def test_plain_callers_get_right_answers_or_unavailable_as_it_stops(folder, loca
         assert set().union(*codes) == {"OK", "UNAVAILABLE"}
         assert len(server.events("Stopping")) == workers
         assert not server.events("Internal error")
+
+
+def test_grpc_callers_are_refused_and_not_left_waiting_while_a_rest_call_finishes(folder, local):
+    body = json.dumps(json_matrix(X)).encode()
+    with serving(folder / "numeric", grace_seconds=600) as server:
+        rest = http.client.HTTPConnection(server.url.removeprefix("http://"))
+        rest.request("POST", "/v2/models/numeric/infer", body[:9], {"Content-Length": len(body)})
+        eventually(lambda: server.metric("hedgerow_in_flight", kind="arriving"))
+        server.process.terminate()
+        eventually(lambda: server.http("/v2/models/numeric")[0] == 503)
+        time.sleep(0.5)
+        assert refusal(server, PREDICT, REQUEST) == ("UNAVAILABLE", "the server is stopping")
+        rest.send(body[9:])
+        assert (rest.getresponse().status, server.process.wait(30)) == (200, 0)
+        rest.close()
 
 
 def test_a_heavy_call_that_was_accepted_is_finished(folder, local):

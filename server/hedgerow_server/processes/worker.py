@@ -32,7 +32,6 @@ from hedgerow_server.transports.http_server import HttpServer
 _TIDY_SECONDS = 0.25
 _RENEW_SECONDS = 1
 _BEAT_SECONDS = 0.5
-_LINGER_SECONDS = 0.05  # for the last answers to be read, before their connections close
 
 
 class Worker:
@@ -130,7 +129,7 @@ class Worker:
         grace = self._settings.grace_seconds
         await asyncio.gather(asyncio.to_thread(grpc.stop, grace), http.stop(grace))
         await http.close()
-        await asyncio.sleep(_LINGER_SECONDS)
+        grpc.loop.halt()  # Meanwhile the last answers are read, before their connections close.
 
     def _beat(self, beat: Callable[[], None], ticks: int) -> None:
         if self._grpc.loop.ticks != ticks or self._stopped.is_set():

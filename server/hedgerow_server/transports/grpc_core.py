@@ -322,8 +322,8 @@ class Loop:
         self._invite_unknown()
         self._catch_up()
 
-    def run(self, stopped: Event) -> None:
-        """Serve until `stop_by` is set and the accepted calls are done. It never returns.
+    def run(self, drained: Event) -> None:
+        """Serve for ever. Once `stop_by` is set and the accepted calls are done, set `drained`.
 
         gRPC's own shutdown would cancel the calls that it has yet to hand over. So they are
         refused as UNAVAILABLE, until the process ends and closes their connections.
@@ -331,7 +331,7 @@ class Loop:
         priority.favour_this_thread()
         self.turn.acquire()
         Thread(target=self._stand_by, name="grpc standby", daemon=True).start()
-        while not self._is_done():
+        while True:
             with logs.faults():
                 if not self.transfers:
                     self._handle_next(time() + _QUIET_TICK_SECONDS)
@@ -339,8 +339,13 @@ class Loop:
                 self.ticks += 1
                 self.transfers.tend()
                 self._on_tick()
-        stopped.set()
-        Event().wait()  # Freeing the queue would wait for a shutdown.
+                if self._is_done():
+                    drained.set()
+
+    def halt(self) -> None:
+        """Leave both threads waiting for their turn, so that Python can exit around them."""
+        self.turn.acquire()
+        sleep(_QUIET_TICK_SECONDS + TICK_SECONDS)  # By then any poll has returned.
 
     def receive(self, call: Any, then: Callable[[Any], None]) -> None:
         self.turn.release()
