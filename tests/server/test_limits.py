@@ -221,7 +221,10 @@ def test_ten_times_too_many_calls_are_answered_or_refused(tight):
 
 
 def test_a_probe_does_not_queue_behind_a_crowd(tight):
-    data = REQUEST.SerializeToString()
+    request = v1.PredictRequest(model="numeric")
+    for row in np.tile(X, (2, 1)):  # Maps are slow to read, so a queue is sure to form.
+        request.rows.add().update(dict(zip(("n0", "n1", "n2"), row.tolist(), strict=True)))
+    data = request.SerializeToString()
     with connect(tight) as channel:
         predict = channel.unary_unary(PREDICT)
         predict(data)
